@@ -1,0 +1,1 @@
+"""What features carry: fitting, sampling and storing a model."""

@@ -1,0 +1,1 @@
+"""Writing tiles, on local cores or a cluster, and publishing them as one version."""

@@ -1,0 +1,1 @@
+"""The Dagster definitions. No other part of the package imports Dagster."""

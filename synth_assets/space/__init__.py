@@ -1,0 +1,1 @@
+"""Where things lie: metric coordinates, placement, tiles, covariates and shapes."""

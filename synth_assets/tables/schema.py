@@ -1,0 +1,80 @@
+"""What a table's columns are and what each is for. A schema is stored with the model, so it holds nothing private."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from synth_assets.errors import InputError, suggestion
+
+Role = Literal["measure", "category", "code", "coordinate", "identifier", "name", "text"]
+Kind = Literal["float", "integer", "boolean", "string", "date", "timestamp", "time"]
+Level = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    role: Role
+    kind: Kind  # what the values mean: 141013 stored as an integer can be a date
+    type: pa.DataType  # how they are stored, in the source and in the output
+    reason: str = ""  # why it has its role, in words that quote no value
+    decimals: int | None = None  # encoded values are whole at this many decimals; None if they use all of a float
+    levels: tuple[Level, ...] = ()  # of a category or code, after pooling
+
+    @property
+    def is_label(self) -> bool:
+        return self.role in ("category", "code")
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.role in ("name", "text")
+
+    @property
+    def is_modelled(self) -> bool:
+        return self.role == "measure" or self.is_label
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where rows lie. Without `x` and `y`, the geometry column alone says so."""
+
+    crs: str | None  # anything that pyproj reads; None for geometry in unknown planar units
+    x: str | None = None
+    y: str | None = None
+    geometry_types: tuple[str, ...] = ("Point",)  # GeoParquet's names
+    decimals: int | None = None  # of the coordinates
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]  # in the source's order, without the geometry
+    location: Location | None = None
+    geometry: str = "geometry"  # the name of the WKB column, which follows the others
+    destination: Location | None = None
+    site: str | None = None
+    time: str | None = None
+    unit: str | None = None  # the column whose values privacy thresholds count; None for rows
+
+    def __getitem__(self, name: str) -> Column:
+        for column in self.columns:
+            if column.name == name:
+                return column
+        raise InputError(f'The table has no column "{name}".{suggestion(name, (c.name for c in self.columns))}')
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows with their schema. `rows` has the geometry column only if the source had one."""
+
+    rows: pa.Table
+    schema: Schema
+    source_rows: int  # more than len(rows) when a large source was sampled
+    notes: tuple[str, ...] = ()  # what the user should know about the reading, in words that quote no value
+
+    def __len__(self) -> int:
+        return self.rows.num_rows
+
+    def take(self, indices: np.ndarray) -> "Table":
+        return replace(self, rows=self.rows.take(indices), source_rows=len(indices))
