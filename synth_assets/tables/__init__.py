@@ -1,1 +1,1 @@
-"""Reading files into typed tables, and what each column is for."""
+"""Reading files, and saying what their columns are."""

@@ -1,6 +1,6 @@
 """What a table's columns are and what each is for. A schema is stored with the model, so it holds nothing private."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -8,9 +8,12 @@ import pyarrow as pa
 
 from synth_assets.errors import InputError, suggestion
 
-Role = Literal["measure", "category", "code", "coordinate", "identifier", "name", "text"]
+Role = Literal["measure", "category", "code", "coordinate", "identifier", "name", "text", "empty"]
 Kind = Literal["float", "integer", "boolean", "string", "date", "timestamp", "time"]
 Level = str | int | float | bool
+
+OTHER = "(other)"  # the level that stands for all rare ones
+TEMPORAL: tuple[Kind, ...] = ("date", "timestamp", "time")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,11 @@ class Column:
     reason: str = ""  # why it has its role, in words that quote no value
     decimals: int | None = None  # encoded values are whole at this many decimals; None if they use all of a float
     levels: tuple[Level, ...] = ()  # of a category or code, after pooling
+    format: str | None = None  # of dates and times that are stored as text or integers, as strftime spells it
+    grain: tuple[int, str] | None = None  # times fall on multiples of it, such as (15, "minute") or (1, "month")
+    origin: int = 0  # a round number: the first fresh identifier, or the zero of integers that a float cannot hold
+    prefix: str = ""  # of fresh identifiers and names that are text
+    dtype: str | None = None  # in pandas, where `type` does not settle it
 
     @property
     def is_label(self) -> bool:
@@ -72,9 +80,23 @@ class Table:
     schema: Schema
     source_rows: int  # more than len(rows) when a large source was sampled
     notes: tuple[str, ...] = ()  # what the user should know about the reading, in words that quote no value
+    rare_levels: dict[str, tuple[Level, ...]] = field(default_factory=dict)  # pooled away, and as private as the rows
 
     def __len__(self) -> int:
         return self.rows.num_rows
 
     def take(self, indices: np.ndarray) -> "Table":
         return replace(self, rows=self.rows.take(indices), source_rows=len(indices))
+
+
+def is_text(stored: pa.DataType) -> bool:
+    return bool(pa.types.is_string(stored) or pa.types.is_large_string(stored))
+
+
+def plain(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The same values in one piece, with no dictionary encoding."""
+    if pa.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array

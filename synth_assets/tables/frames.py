@@ -1,0 +1,65 @@
+"""Arrow tables from pandas frames, and back with the dtypes that they came with."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from synth_assets.tables.geometry import as_points, coordinates, shapes
+from synth_assets.tables.schema import Column, Schema, plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool) -> "pd.DataFrame":
+    """A GeoDataFrame if `geometry` is asked for and the table has a location; else a DataFrame."""
+    import pandas as pd
+
+    present = set(rows.column_names)
+    columns = {column.name: _series(rows[column.name], column) for column in schema.columns if column.name in present}
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(rows.num_rows), copy=False)
+    if not geometry or schema.location is None:
+        return frame
+    import geopandas as gpd
+
+    frame[schema.geometry] = gpd.array.from_shapely(_geometries(rows, schema), crs=schema.location.crs)
+    return gpd.GeoDataFrame(frame, geometry=schema.geometry, copy=False)
+
+
+def _geometries(rows: pa.Table, schema: Schema) -> np.ndarray:
+    import shapely
+
+    has_column = schema.geometry in rows.column_names
+    points = as_points(plain(rows[schema.geometry])) if has_column else coordinates(rows, schema)
+    if points is None:
+        return shapes(rows[schema.geometry])
+    return np.where(np.isnan(points[0]), None, shapely.points(*points))
+
+
+def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":
+    import pandas as pd
+
+    if column.dtype is None:
+        return array.to_pandas(date_as_object=False)
+    if column.dtype == "object":
+        return array.to_pandas(integer_object_nulls=True).astype(object)
+    if column.dtype == "category":
+        return array.to_pandas(date_as_object=False).astype("category")
+    dtype = pd.ArrowDtype(array.type) if column.dtype == "arrow" else pd.api.types.pandas_dtype(column.dtype)
+    return pd.Series(dtype.__from_arrow__(array), copy=False)
+
+
+def from_series(series: "pd.Series") -> tuple[pa.Array, str | None]:
+    """A frame's column in Arrow, and the `Column.dtype` that brings it back."""
+    import pandas as pd
+
+    dtype = series.dtype
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Python objects of several types
+        array = pa.array(series.astype("str"), from_pandas=True)
+    if isinstance(dtype, pd.ArrowDtype):
+        return array, "arrow"
+    is_nullable = getattr(dtype, "na_value", None) is pd.NA
+    return array, str(dtype) if is_nullable or str(dtype) in ("object", "category") else None
