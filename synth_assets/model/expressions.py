@@ -122,7 +122,7 @@ FOLDS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "not": lambda a: 1 - a,
     "is_null": lambda a: np.isnan(a).astype(float),
-    "if": lambda condition, a, b: np.where(condition == 1, a, b),
+    "if": lambda condition, *options: np.where(condition == 1, *options),
     "negative": np.negative,
     "multiply": np.multiply,
     "divide": np.divide,

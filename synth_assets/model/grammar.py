@@ -19,14 +19,14 @@ MAX_DEPTH = 100  # a sum is as deep as it has terms
 
 DIALECT = Dialect.get_or_raise("duckdb")
 ORDERINGS = {exp.LT: ("lt", 1), exp.LTE: ("le", 1), exp.GT: ("lt", -1), exp.GTE: ("le", -1)}
-CHOICES = {exp.Least: "least", exp.Greatest: "greatest", exp.Coalesce: "coalesce"}
-ARITHMETIC = {
+CHOICES: dict[type, str] = {exp.Least: "least", exp.Greatest: "greatest", exp.Coalesce: "coalesce"}
+ARITHMETIC: dict[type, str] = {
     exp.Mul: "multiply", exp.Div: "divide", exp.Mod: "modulo", exp.Pow: "power", exp.Neg: "negative",
     exp.Abs: "abs", exp.Sign: "sign", exp.Floor: "floor", exp.Ceil: "ceil", exp.Round: "round", exp.Sqrt: "sqrt",
     exp.Exp: "exp", exp.Ln: "ln", exp.Log: "log", exp.Sin: "sin", exp.Cos: "cos", exp.Radians: "radians",
 }  # fmt: skip
 SECOND_ARGUMENTS = {"multiply", "divide", "modulo", "power", "round", "log"}
-DATE_PARTS = {
+DATE_PARTS: dict[type, str] = {
     exp.Year: "year", exp.Month: "month", exp.Day: "day", exp.DayOfWeek: "dayofweek",
     exp.Hour: "hour", exp.Minute: "minute",
 }  # fmt: skip
@@ -83,7 +83,7 @@ class _Binder:
             return self.term(node.this)
         term = self._value(node) or self._condition(node) or self._function(node)
         if term is None:
-            raise InputError(f"{node.sql(DIALECT)} is not supported")
+            raise InputError(f"{node.sql()} is not supported")
         return term.labelled(node.sql(DIALECT))
 
     def _truth(self, node: exp.Expr) -> Term:
