@@ -1,8 +1,14 @@
 """What the gates found. A verdict holds no real row, extreme, rare level or identifier, so it is safe to publish."""
 
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+
+def number(value: float) -> float | None:
+    """As a verdict holds it: JSON has no NaN."""
+    return float(value) if math.isfinite(value) else None
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,17 @@ class Correlations:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A statistic by distance, in metres (in the source's units if it has no CRS). None where pairs are too few."""
+
+    measure: str  # "variogram", in which 1 is no likeness; or "ripley", the share of pairs within the distance
+    column: str | None
+    distances: tuple[float, ...]
+    real: tuple[float | None, ...]
+    synthetic: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
 class Verdict:
     gates: dict[str, Gate]
     real_rows: int
@@ -55,6 +72,7 @@ class Verdict:
     sample_rows: int  # of the synthetic rows, how many the rank, spatial and privacy measures saw
     measures: dict[str, Figure] = field(default_factory=dict)  # reported beside the gates, never blocking
     correlations: Correlations = Correlations()
+    curves: tuple[Curve, ...] = ()
     notes: tuple[str, ...] = ()  # what could not be measured, and why
 
     @property

@@ -1,0 +1,26 @@
+"""Quantities that no column holds, and that no gate on columns could see going wrong.
+
+Whatever is returned here is gated like a measure: its distribution, correlations, means, tails and spatial pattern.
+"""
+
+import numpy as np
+
+from synth_assets.space.ground import fit_ground
+from synth_assets.tables.geometry import coordinates
+from synth_assets.tables.schema import Location, Table
+
+
+def derived_measures(table: Table) -> dict[str, np.ndarray]:
+    """By a name in brackets, which marks it off from the columns: one float per row, NaN where there is none."""
+    measures = {}
+    if table.schema.location and table.schema.destination:
+        journeys = positions(table, table.schema.destination) - positions(table, table.schema.location)
+        measures["(trip length)"] = np.linalg.norm(journeys, axis=1)
+    return measures
+
+
+def positions(table: Table, location: Location) -> np.ndarray:
+    """One row per row, between which straight lines are metres; NaN for a row that is nowhere on the ground."""
+    x, y = coordinates(table.rows, table.schema, location)
+    with np.errstate(invalid="ignore"):
+        return fit_ground(x, y, location.crs).metres(x, y)

@@ -1,0 +1,137 @@
+"""Judging a synthetic table, ours or any other generator's, against the real one."""
+
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import threadpool_limits
+
+from synth_assets.config import Config, GateName, make_config
+from synth_assets.errors import InputError
+from synth_assets.model.rules import find_rules
+from synth_assets.quality.departures import Departures, make_gate
+from synth_assets.quality.gates import conditional, frobenius, ks, privacy, rules, spatial, tail
+from synth_assets.quality.holdout import Trial, twin_trial
+from synth_assets.quality.records import RecordSpace, fit_record_space
+from synth_assets.quality.reported import correlations, curves, reported_figures
+from synth_assets.quality.samples import Comparison, fit_layout
+from synth_assets.quality.sampling import SAMPLE_ROWS, scan
+from synth_assets.quality.verdict import Verdict
+from synth_assets.tables.ingest import conform, ingest
+from synth_assets.tables.schema import Table
+
+if TYPE_CHECKING:
+    from synth_assets.model.model import Model
+
+FIDELITY: dict[GateName, ModuleType] = {
+    "ks": ks,
+    "frobenius": frobenius,
+    "conditional": conditional,
+    "spatial": spatial,
+    "tail": tail,
+}
+GATES: tuple[GateName, ...] = (*FIDELITY, "rules", "privacy")
+FALSE_ALARMS = 0.01  # the chance that a second real sample fails a run, shared equally among the gates
+RISK = FALSE_ALARMS / len(GATES)
+
+UNMEASURED = "Not measured: the closest-record and closest-site shares and the membership attack. "
+
+
+def evaluate(real: Any, synthetic: Any, *, holdout: Any = None, **config_keys: Any) -> Verdict:
+    """Run the gates on two tables, each a frame, an Arrow table or a path.
+
+    `holdout` holds real rows that the generator never saw. `config_keys` are those of a config file.
+    """
+    config = make_config(config_keys)
+    table = ingest(real, config)
+    drawn = Path(synthetic) if isinstance(synthetic, str | Path) else conform(synthetic, table.schema)
+    return judge(table, drawn, config, holdout=None if holdout is None else conform(holdout, table.schema))
+
+
+def judge(
+    real: Table,
+    synthetic: Path | Table,
+    config: Config,
+    *,
+    model: "Model | None" = None,
+    holdout: Table | None = None,
+    reference: Table | None = None,
+) -> Verdict:
+    """The verdict on `synthetic`, which is read once, in flat memory.
+
+    Given the `model` that drew it and no `holdout`, a twin is fitted for the figures that need unseen rows.
+    `reference` is what a steered sample should resemble: the source, filtered or thinned in the same way. Rules and
+    privacy are always judged against the whole source.
+    """
+    book = rules.write_rulebook(real, find_rules(real, config).all, own=model is not None)
+    sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers)
+    layout = fit_layout(real, config.privacy.min_group)
+    whole = Comparison(layout, layout.sample(real), layout.sample(sample), config)
+    both = replace(whole, real=(whole.real if reference is None else layout.sample(reference)).head(SAMPLE_ROWS))
+    trial, notes = _trial(real, whole, holdout, with_twin=model is not None)
+
+    # The work is many small products and trees, on which threads spend longer waiting than working.
+    with threadpool_limits(1):
+        halves, space = both.halves(), fit_record_space(whole.real.head(SAMPLE_ROWS), layout.levels)
+        found = _compare(both, whole, space, trial)
+        found["rules"] = rules.measure(book, broken, sample, RISK, **_tolerance(config, "rules"))
+        usual = _compare(halves, halves, space, None) if len(halves.synthetic) else {}
+        gates = {
+            name: make_gate(name, found[name], usual.get(name, []), blocking=config.gates.get(name) != "warn")
+            for name in GATES
+        }
+        patterned = sorted(
+            (f for f in gates["spatial"].breakdown if f.measure == "moran"), key=lambda f: -(f.real or 0)
+        )
+        return Verdict(
+            gates,
+            real.source_rows,
+            sample.source_rows,
+            len(sample),
+            reported_figures(both, halves, space, trial),
+            correlations(both),
+            curves(both, [figure.columns[0] for figure in patterned]),
+            (*notes, *_left_out(both)),
+        )
+
+
+def _compare(
+    both: Comparison, whole: Comparison, space: RecordSpace, trial: Trial | None
+) -> dict[str, list[Departures]]:
+    found = {name: gate.measure(both, RISK, **_tolerance(both.config, name)) for name, gate in FIDELITY.items()}
+    return found | {"privacy": privacy.measure(whole, space, trial, RISK, **_tolerance(both.config, "privacy"))}
+
+
+def _tolerance(config: Config, gate: GateName) -> dict[str, float]:
+    """As a keyword argument, so that a gate keeps its own default."""
+    setting = config.gates.get(gate, "warn")
+    return {} if setting == "warn" else {"tolerance": setting}
+
+
+def _trial(real: Table, whole: Comparison, holdout: Table | None, *, with_twin: bool) -> tuple[Trial | None, list[str]]:
+    if holdout is not None:
+        if not len(holdout):
+            raise InputError("The holdout has no rows.")
+        return Trial(whole.real, whole.layout.sample(holdout), whole.synthetic), []
+    if not with_twin:
+        return None, [UNMEASURED + "They need a holdout: real rows that the generator never saw."]
+    try:
+        trial = twin_trial(real, whole.layout, whole.config)
+    except InputError:
+        return None, [UNMEASURED + "They need a twin of the model, and half of the source is too little to fit one."]
+    return trial, [f"Figures that need unseen rows come from a twin of the model, fitted on {len(trial.seen):,} rows."]
+
+
+def _left_out(both: Comparison) -> list[str]:
+    reasons = {
+        f"fewer than {both.least} units differ from the rest": ~both.varied,
+        "a coupling changes them on purpose": both.varied & ~both.related,
+    }
+    return [
+        f"Only `ks`, `rules` and `privacy` judge these columns, as {reason}: "
+        + ", ".join(name for name, out in zip(both.layout.measures, marked, strict=True) if out)
+        + "."
+        for reason, marked in reasons.items()
+        if marked.any()
+    ]

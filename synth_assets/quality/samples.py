@@ -1,0 +1,192 @@
+"""The real and the synthetic rows as the gates see them: arrays, treated alike, that know how much they can tell."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from synth_assets.config import Config
+from synth_assets.model.correlation import spearman
+from synth_assets.model.groups import has_group
+from synth_assets.model.marginal import fit_marginal
+from synth_assets.quality.derived import derived_measures, positions
+from synth_assets.quality.statistics.noise import crowding, likeness
+from synth_assets.quality.statistics.ranks import shared_rows
+from synth_assets.tables.encoding import encode, units
+from synth_assets.tables.geometry import coordinates
+from synth_assets.tables.pooling import pool_unknown
+from synth_assets.tables.schema import Schema, Table
+
+MIN_ROWS = 10  # no mean or correlation of fewer rows is compared: its noise has no usable law
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in random order, so that any head is a uniform sample."""
+
+    values: np.ndarray  # (rows, measures), within the source's protected ends; NaN is null
+    labels: np.ndarray  # (rows, labels) of level numbers; null is one past the last level
+    axes: np.ndarray  # (rows, 0, 2 or 4): x and y of the location, then of the destination, in the source's CRS
+    points: np.ndarray  # (rows, 0, 2 or 3) in metres; NaN for a row with no location
+    units: np.ndarray  # numbered from 0, without gaps
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        renumbered = np.unique(self.units[rows], return_inverse=True)[1]
+        return Sample(self.values[rows], self.labels[rows], self.axes[rows], self.points[rows], renumbered)
+
+    def head(self, rows: int) -> "Sample":
+        return self if rows >= len(self) else self.take(slice(rows))
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return np.hstack([self.values, self.axes])
+
+    @property
+    def columns(self) -> np.ndarray:
+        return np.hstack([self.values, self.axes, self.labels])
+
+    @cached_property
+    def located(self) -> "Sample":
+        placed = np.isfinite(self.points).all(axis=1) & bool(self.points.shape[1])
+        return self if placed.all() else self.take(placed)
+
+    @cached_property
+    def crowding(self) -> float:
+        return crowding(self.units)
+
+    @cached_property
+    def likeness(self) -> np.ndarray:
+        return likeness(self.values, self.units, ordered=True)
+
+    @cached_property
+    def design_effects(self) -> np.ndarray:
+        """For each measure, how many rows tell as much as one independent row would."""
+        return 1 + (self.crowding - 1) * self.likeness
+
+    def independent_rows(self, columns: np.ndarray, *, ordered: bool = False) -> np.ndarray:
+        """For each of these columns, how many independent rows would tell as much as the sample does."""
+        return len(self) / (1 + (self.crowding - 1) * likeness(columns, self.units, ordered=ordered))
+
+    def per_pair(self, rows: np.ndarray) -> np.ndarray:
+        """Counts of rows for each pair of measures, as counts of independent rows."""
+        return np.maximum(rows / np.maximum.outer(self.design_effects, self.design_effects), 1)
+
+    @cached_property
+    def shared_rows(self) -> np.ndarray:
+        return shared_rows(self.values)
+
+    @cached_property
+    def correlation(self) -> np.ndarray:
+        return spearman(self.values)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns of a sample are."""
+
+    schema: Schema
+    measures: tuple[str, ...]
+    low: np.ndarray  # the measures' protected ends; NaN for one that too few units hold
+    high: np.ndarray
+    min_group: int
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.schema.columns if column.is_label)
+
+    @cached_property
+    def levels(self) -> list[int]:
+        """How many each label has, null included."""
+        return [len(self.schema[name].levels) + 1 for name in self.labels]
+
+    def sample(self, table: Table) -> Sample:
+        table = pool_unknown(table)
+        columns = encode(table.rows, self.schema) | derived_measures(table)
+        labels = [np.nan_to_num(columns[name], nan=k - 1) for name, k in zip(self.labels, self.levels, strict=True)]
+        places = [place for place in (self.schema.location, self.schema.destination) if place]
+        keys = units(table)
+        sample = Sample(
+            _matrix([columns[name] for name in self.measures], len(table)).clip(self.low, self.high),
+            _matrix(labels, len(table)).astype(np.int64),
+            _matrix([axis for place in places for axis in coordinates(table.rows, self.schema, place)], len(table)),
+            positions(table, places[0]) if places else np.empty((len(table), 0)),
+            keys if has_group(keys, self.min_group) else np.arange(len(table)),  # a placeholder is no unit
+        )
+        return sample.take(np.random.default_rng(0).permutation(len(table)))
+
+
+def fit_layout(real: Table, min_group: int) -> Layout:
+    encoded, keys = encode(real.rows, real.schema), units(real)
+    columns = {name: values for name, values in encoded.items() if real.schema[name].role == "measure"}
+    columns |= derived_measures(real)
+    decimals = {column.name: column.decimals for column in real.schema.columns}
+    low, high = np.full((2, len(columns)), np.nan)
+    for j, (name, values) in enumerate(columns.items()):
+        if has_group(keys[np.isfinite(values)], min_group):
+            marginal = fit_marginal(values, keys, min_group=min_group, decimals=decimals.get(name))
+            low[j], high[j] = marginal.low, marginal.high
+    return Layout(real.schema, tuple(columns), low, high, min_group)
+
+
+def first_half(keys: np.ndarray) -> np.ndarray:
+    """Marks half of the units, chosen at random, with all their rows."""
+    return np.random.default_rng(0).permutation(keys.max() + 1)[keys] % 2 == 0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    layout: Layout
+    real: Sample
+    synthetic: Sample
+    config: Config
+
+    def halves(self) -> "Comparison":
+        """One half of the source against the other, of which nothing was asked."""
+        first = first_half(self.real.units)
+        config = self.config.model_copy(update={"correlations": (), "couplings": ()})
+        return replace(self, real=self.real.take(first), synthetic=self.real.take(~first), config=config)
+
+    def located(self) -> "Comparison":
+        return replace(self, real=self.real.located, synthetic=self.synthetic.located)
+
+    @property
+    def least(self) -> int:
+        """The fewest real units that a compared figure may rest on."""
+        return max(MIN_ROWS, self.layout.min_group)
+
+    @cached_property
+    def varied(self) -> np.ndarray:
+        """The measures in which enough real units differ from the rest for their relations to be known."""
+        result = np.zeros(len(self.layout.measures), bool)
+        for j, column in enumerate(self.real.values.T):
+            held = ~np.isnan(column)
+            if held.any():
+                result[j] = has_group(self.real.units[held & (column != np.median(column[held]))], self.least)
+        return result
+
+    @cached_property
+    def related(self) -> np.ndarray:
+        """The measures whose relations should be the source's: a coupling changes a column's on purpose."""
+        return self.varied & ~np.isin(self.layout.measures, [column for column, _, _ in self.config.couplings])
+
+    @cached_property
+    def imposed(self) -> np.ndarray:
+        """The Spearman correlations that the config asks for; NaN for the other pairs."""
+        names = self.layout.measures
+        result = np.full((len(names), len(names)), np.nan)
+        for a, b, target in self.config.correlations:
+            if a in names and b in names:
+                result[names.index(a), names.index(b)] = result[names.index(b), names.index(a)] = target
+        return result
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """The pairs of measures that should relate as in the source, in both orders."""
+        return np.outer(self.related, self.related) & np.isnan(self.imposed) & ~np.eye(len(self.related), dtype=bool)
+
+
+def _matrix(columns: list[np.ndarray], rows: int) -> np.ndarray:
+    return np.reshape(columns, (len(columns), rows)).T

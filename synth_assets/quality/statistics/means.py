@@ -1,0 +1,58 @@
+"""Means of many columns within many groups of rows, and how far two samples' means differ by chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from synth_assets.quality.statistics.noise import pooled
+
+Members = np.ndarray | sparse.csr_array  # (groups, rows): 1 where a row belongs to a group
+
+
+@dataclass(frozen=True)
+class GroupMeans:
+    """Arrays of (groups, columns)."""
+
+    rows: np.ndarray
+    units: np.ndarray  # an upper bound, where a column has nulls
+    size: np.ndarray  # the number of independent rows that would give as sure a mean
+    mean: np.ndarray
+    variance: np.ndarray
+
+
+def members_by_level(labels: np.ndarray, levels: list[int]) -> sparse.csr_array:
+    """One group for each level of each column of (rows, labels) codes, label by label."""
+    n, k = labels.shape
+    groups = (labels + np.cumsum([0, *levels[:-1]])[:k]).ravel()
+    return sparse.csc_array((np.ones(n * k), groups, np.arange(n + 1) * k), shape=(sum(levels), n)).tocsr()
+
+
+def group_means(members: list[Members], values: np.ndarray, units: np.ndarray, likeness: np.ndarray) -> GroupMeans:
+    present = ~np.isnan(values)
+    filled = np.ascontiguousarray(np.nan_to_num(values))
+
+    def sums(terms: np.ndarray | sparse.csr_array) -> np.ndarray:
+        return np.vstack([part @ terms for part in members])
+
+    rows = sums(present.astype(float))
+    mean = sums(filled) / np.maximum(rows, 1)
+    variance = np.maximum(sums(filled**2) / np.maximum(rows, 1) - mean**2, 0)
+    if units.max() + 1 == len(units):
+        return GroupMeans(rows, rows, rows, mean, variance)
+    by_unit = members_by_level(units[:, None], [units.max() + 1]).T
+    counts = sparse.vstack([sparse.csr_array(part) @ by_unit for part in members])
+    crowding = (counts.power(2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)).clip(min=1)[:, None]
+    distinct = np.minimum(rows, (counts > 0).sum(axis=1)[:, None])
+    return GroupMeans(rows, distinct, rows / (1 + (crowding - 1) * likeness), mean, variance)
+
+
+def gap_error(real: GroupMeans, synthetic: GroupMeans) -> np.ndarray:
+    """The standard error of each difference of means.
+
+    Each side has the variance of both samples together, as in a permutation test, or its own if that is larger. So
+    with heavy tails, neither an outlier that a small group holds nor one that it lacks looks like a difference.
+    """
+    n, m = np.maximum(real.size, 1), np.maximum(synthetic.size, 1)
+    joint = pooled(real.variance, synthetic.variance, n, m) + n * m / (n + m) ** 2 * (real.mean - synthetic.mean) ** 2
+    return np.sqrt(np.maximum(joint, real.variance) / n + np.maximum(joint, synthetic.variance) / m)
