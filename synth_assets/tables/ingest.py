@@ -25,7 +25,7 @@ def _read(source: Any) -> tuple[pa.Table, dict[str, str | None], str | None]:
         path = Path(source)
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        source = pyarrow.csv.read_csv(path) if path.suffix == ".csv" else pq.read_table(path)
+        source = pyarrow.csv.read_csv(path) if ".csv" in path.suffixes else pq.read_table(path)
     if isinstance(source, pa.Table):
         geo = json.loads((source.schema.metadata or {}).get(b"geo", "null"))
         crs = geo and geo["columns"][geo["primary_column"]].get("crs", "EPSG:4326")
