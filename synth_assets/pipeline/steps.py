@@ -1,0 +1,124 @@
+"""The steps of a run: what each is made from, which config keys it reads, and the library call that makes it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from synth_assets.config import Config
+from synth_assets.model import stages
+from synth_assets.pipeline.findings import SUMMARIES, with_sql_tests, write_findings
+from synth_assets.quality import sql
+from synth_assets.quality.verdict import Verdict
+
+if TYPE_CHECKING:
+    from synth_assets.model.model import Model
+    from synth_assets.pipeline.build import Build
+
+MODEL, PROFILE = "model", "profile.json"
+
+DRAW_KEYS = frozenset({"rows", "seed", "at", "where", "mix"})
+JUDGE_KEYS = DRAW_KEYS | {"gates"}
+# These change where, when or how fast a run goes, and no row.
+RUN_KEYS = frozenset({"name", "output", "workers", "cluster", "upstream", "schedule", "timezone", "watch"})
+FIT_KEYS = frozenset(Config.model_fields) - JUDGE_KEYS - RUN_KEYS - {"sql", "formats"}
+
+
+@dataclass(frozen=True)
+class Step:
+    description: str
+    needs: tuple[str, ...] = ()
+    keys: frozenset[str] = FIT_KEYS
+    make: Callable[["Build", Path], Any] | None = None  # is given a folder for its files; None if Build has a method
+
+
+def _stage(function: Callable[..., Any], description: str, *needs: str) -> Step:
+    return Step(description, needs, make=lambda build, folder: function(*map(build.result, needs), build.config))
+
+
+def _model(build: "Build", folder: Path) -> "Model":
+    model = stages.model(*map(build.result, STEPS["model"].needs), build.config)
+    model.save(folder / MODEL)
+    return model
+
+
+def _fidelity(build: "Build", folder: Path) -> Verdict:
+    from synth_assets.quality.evaluation import judge  # scikit-learn takes a second, which a rerun can spare
+
+    return judge(build.result("real_table"), build.staging, build.config, model=build.result("model"))
+
+
+def _summaries(build: "Build", folder: Path) -> sql.Outcome:
+    return sql.summarise(build.result("real_table"), build.staging, build.config, folder / SUMMARIES)
+
+
+def _report(build: "Build", folder: Path) -> Verdict:
+    # A failed gate blocks all that depends on `fidelity`, and that is when the report is most needed. So it does not
+    # depend on that asset, and shares its result instead.
+    verdict = with_sql_tests(build.make("fidelity"), build.result("summaries").tests)
+    summaries = build.place("summaries") / SUMMARIES
+    write_findings(
+        folder, build.result("real_table"), build.staging, verdict, build.config, summaries, build.result("model")
+    )
+    return verdict
+
+
+FITTING = {
+    "placement": _stage(
+        stages.placement,
+        "Where rows lie: small cells that follow the data, each a summary of many real sites.",
+        "real_table",
+    ),
+    "covariates": _stage(
+        stages.covariates, "The rasters and layers that explain part of each column.", "real_table", "placement"
+    ),
+    "rules": _stage(
+        stages.rules, "Sums, orderings and look-ups, found or declared, that hold by construction.", "real_table"
+    ),
+    "marginals": _stage(
+        stages.marginals,
+        "Each column's quantile table, with protected ends, point masses and nulls.",
+        "real_table",
+        "rules",
+    ),
+    "trend": _stage(
+        stages.trend,
+        "Each column's latent mean and spread, by class, location and covariates.",
+        *("real_table", "placement", "covariates", "marginals"),
+    ),
+    "rank_correlation": _stage(
+        stages.rank_correlation,
+        "Spearman's correlation of the columns, and of what the trend leaves of them.",
+        *("real_table", "marginals", "trend"),
+    ),
+    "repaired_correlation": _stage(
+        stages.repaired_correlation,
+        "The nearest valid correlation matrix (Higham 2002), and how far the repair moved it.",
+        "rank_correlation",
+    ),
+    "model": Step(
+        "All that is needed to draw rows. It holds no real row, and is published.",
+        ("real_table", "placement", "covariates", "rules", "marginals", "trend", "repaired_correlation"),
+        make=_model,
+    ),
+}
+STEPS = {
+    "real_table": Step("The source, typed, with each column's role. It stays in the private folder."),
+    **FITTING,
+    "tiles": Step(
+        "The synthetic rows as GeoParquet, one file for each part of the map, staged.", ("model",), DRAW_KEYS
+    ),
+    "fidelity": Step("The written tiles, measured against the source.", ("tiles", "real_table"), JUDGE_KEYS, _fidelity),
+    "summaries": Step("The SQL models and their tests.", ("tiles", "real_table"), DRAW_KEYS | {"sql"}, _summaries),
+    "report": Step(
+        "One offline page with the verdict and its evidence. After a failed gate it is in OUT/rejected.",
+        ("tiles", "summaries"),
+        JUDGE_KEYS,
+        _report,
+    ),
+    "published": Step(
+        "The output folder. Rows, model, gates, summaries and report are switched in at once, if all passed.",
+        ("fidelity", "report"),
+        frozenset({"formats", "output"}),
+    ),
+}
