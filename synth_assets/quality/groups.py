@@ -57,7 +57,7 @@ def round_step(least: np.ndarray | float) -> np.ndarray:
     return power * np.take(ROUND_NUMBERS, np.searchsorted(ROUND_NUMBERS, least / power), mode="clip")
 
 
-def round_to(values: np.ndarray, steps: np.ndarray | float) -> np.ndarray:
+def round_to(values: np.ndarray | float, steps: np.ndarray | float) -> np.ndarray:
     """The nearest multiples of round steps, with no binary fuzz: 0.3, not 0.30000000000000004."""
     inverse = np.rint(1 / np.minimum(steps, 1))
     multiples = np.rint(values / steps)

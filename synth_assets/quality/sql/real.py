@@ -111,7 +111,7 @@ class RealSide:
         groups = np.searchsorted(numbers, np.where(shown[groups], groups, size))
         counts = rounded_counts(groups, self.units, len(numbers), self.min_group)
         means = [rounded_means(groups, self.units, v, len(numbers), self.min_group) for v in self.measures.values()]
-        positions = list(self.measures) or [None]  # the counts still need a row
+        positions: list[int | None] = [*self.measures] or [None]  # the counts still need a row
         names = [position and self.table.schema.columns[position - 1].name for position in positions]
         return np.tile(np.where(numbers < size, numbers, np.nan), len(positions)), _table(
             position=pa.array(positions, pa.int32()).take(each := np.repeat(range(len(positions)), len(numbers))),

@@ -117,7 +117,8 @@ def _run(
 
 def _test(connection: duckdb.DuckDBPyConnection, test: Query, render: Callable[[Query], str]) -> int:
     with _blaming(test):
-        return int(connection.sql(render(test)).count("*").fetchall()[0][0])
+        connection.execute(f"create or replace temporary view _failing as\n{render(test)}")
+        return int(connection.view("_failing").shape[0])
 
 
 def _export(connection: duckdb.DuckDBPyConnection, project: Project, path: Path) -> None:

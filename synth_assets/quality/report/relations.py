@@ -1,0 +1,85 @@
+"""Plots of two things at once: scatter plots of pairs of measures, and statistics by distance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from synth_assets.quality.report.clusters import one_per_unit, paired_dots
+from synth_assets.quality.report.marginals import fit_axis
+from synth_assets.quality.report.plot import Mark, Plot, Text, dots, line, scaled
+from synth_assets.quality.report.views import Views
+from synth_assets.quality.report.wording import length
+from synth_assets.quality.verdict import Curve, Figure
+
+SCATTERED_PAIRS = 4
+MAX_DOTS = 500
+WIDTH, HEIGHT = 240, 200
+LEFT, BASE = 46, 180
+
+
+@dataclass(frozen=True)
+class Scatter:
+    figure: Figure
+    real: Plot
+    synthetic: Plot
+
+
+def draw_scatters(views: Views) -> list[Scatter]:
+    """The pairs whose correlation is furthest out."""
+    return [plots for figure in views.figures("worst_pair")[:SCATTERED_PAIRS] if (plots := _scatter(views, figure))]
+
+
+def _scatter(views: Views, figure: Figure) -> Scatter | None:
+    sides = [
+        one_per_unit(sample, np.column_stack([views.column(sample, name) for name in figure.columns]))
+        for sample in views.samples
+    ]
+    if len(sides[0]) < views.min_group:
+        return None
+    x, y = (fit_axis(sides[0][:, j], views.described(name), 40) for j, name in enumerate(figure.columns))
+    pixels = [
+        np.column_stack(
+            [
+                scaled(side[:, 0], x.low, x.high, LEFT + 4, WIDTH - 4).clip(LEFT + 4, WIDTH - 4),
+                scaled(side[:, 1], y.low, y.high, BASE - 4, 4).clip(4, BASE - 4),
+            ]
+        )
+        for side in sides
+    ]
+    texts = _ticks((x.label(0), x.label(x.count)), (y.label(0), y.label(y.count)))
+    real, synthetic = (
+        Plot(WIDTH, HEIGHT, [_axes(), Mark(dots(points), f"dots {style}", size=4)], texts)
+        for points, style in zip(
+            paired_dots(pixels[0], pixels[1], views.min_group, MAX_DOTS), ("real", "synthetic"), strict=True
+        )
+    )
+    return Scatter(figure, real, synthetic)
+
+
+def draw_curve(curve: Curve, crs: str | None) -> Plot | None:
+    """On a logarithmic scale of distance."""
+    distances = np.array(curve.distances, float)
+    sides = np.array([curve.real, curve.synthetic], float)[:, distances > 0]
+    distances = distances[distances > 0]
+    if np.isfinite(sides[0]).sum() < 2:
+        return None
+    top = max(np.ceil(np.nanmax(sides) * 10) / 10, 0.1)
+    x = scaled(np.log(distances), np.log(distances[0]), np.log(distances[-1]), LEFT + 4, WIDTH - 4)
+    marks = [_axes()]
+    for side, style in zip(scaled(sides, 0, top, BASE, 4), ("real", "synthetic"), strict=True):
+        marks.append(Mark(line(x[np.isfinite(side)], side[np.isfinite(side)]), f"{style} curve"))
+    return Plot(
+        WIDTH, HEIGHT, marks, _ticks((length(distances[0], crs), length(distances[-1], crs)), ("0", f"{top:g}"))
+    )
+
+
+def _axes() -> Mark:
+    return Mark(f"M{LEFT} 0V{BASE}H{WIDTH}", "axis")
+
+
+def _ticks(across: tuple[str, str], up: tuple[str, str]) -> list[Text]:
+    def beside(text: str, y: int) -> Text:
+        return Text(LEFT - 4, y, text, "end") if len(text) <= 7 else Text(0, y, text, "start")
+
+    bottom = [Text(LEFT, HEIGHT - 6, across[0], "start"), Text(WIDTH, HEIGHT - 6, across[1], "end")]
+    return [*bottom, beside(up[0], BASE - 2), beside(up[1], 11)]

@@ -1,0 +1,57 @@
+"""What every part of the report draws from: both tables as the gates saw them, and the gates' figures."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synth_assets.quality.samples import Layout, Sample
+from synth_assets.quality.verdict import Figure, Verdict
+from synth_assets.tables.schema import Column
+
+
+@dataclass(frozen=True)
+class Views:
+    layout: Layout
+    real: Sample
+    synthetic: Sample  # drawn in groups too: another generator's rows, or those of a failed run, may be real ones
+    verdict: Verdict
+
+    @property
+    def samples(self) -> tuple[Sample, Sample]:
+        return self.real, self.synthetic
+
+    @property
+    def min_group(self) -> int:
+        return self.layout.min_group
+
+    @property
+    def places(self) -> range:
+        """Where the location and the destination start in a sample's axes."""
+        return range(0, self.real.axes.shape[1], 2)
+
+    def column(self, sample: Sample, name: str) -> np.ndarray:
+        return sample.values[:, self.layout.measures.index(name)]
+
+    def described(self, name: str) -> Column | None:
+        """None for a derived measure."""
+        return next((column for column in self.layout.schema.columns if column.name == name), None)
+
+    def figures(self, measure: str) -> list[Figure]:
+        """For each column, pair or rule, the worst first."""
+        return self._by_measure.get(measure, [])
+
+    @cached_property
+    def _by_measure(self) -> dict[str, list[Figure]]:
+        figures: dict[str, list[Figure]] = {}
+        for gate in self.verdict.gates.values():
+            for figure in gate.breakdown:
+                figures.setdefault(figure.measure, []).append(figure)
+        return figures
+
+
+def severity(figure: Figure | None) -> float:
+    """A figure as a multiple of its limit."""
+    if figure is None or figure.threshold is None or figure.value <= 0:
+        return 0.0
+    return figure.value / figure.threshold if figure.threshold > 0 else np.inf
