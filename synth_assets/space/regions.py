@@ -29,6 +29,11 @@ class Regions:
         polygon = _find(x, y, DEGREES_IN_TURN * self.geographic, *self._index)
         return np.append(self.features, -1)[polygon]
 
+    def edges(self) -> np.ndarray:
+        """x and y of the start and of the end of each."""
+        starts = np.delete(np.arange(len(self.vertices)), self.ring_sizes.cumsum() - 1)
+        return np.hstack([self.vertices[starts], self.vertices[starts + 1]])
+
     def polygons(self) -> np.ndarray:
         import shapely
 
@@ -38,8 +43,7 @@ class Regions:
     @cached_property
     def _index(self) -> tuple[np.ndarray, ...]:
         """A grid that lists the polygons near each cell and, within a polygon, bands that list their edges."""
-        starts = np.delete(np.arange(len(self.vertices)), self.ring_sizes.cumsum() - 1)
-        edges = np.hstack([self.vertices[starts], self.vertices[starts + 1]])
+        edges = self.edges()
         polygon = self.ring_polygons.repeat(self.ring_sizes - 1)
         first = np.searchsorted(polygon, np.arange(len(self.features)))
         low, high = np.minimum.reduceat(edges[:, :2], first), np.maximum.reduceat(edges[:, :2], first)

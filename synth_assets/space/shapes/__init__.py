@@ -1,0 +1,1 @@
+"""Polygons and lines: measuring real ones, and drawing new ones from such measures."""
