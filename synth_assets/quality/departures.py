@@ -84,7 +84,7 @@ def _figures(departures: Departures, halves: Departures | None) -> tuple[list[Fi
                 float(values[index]),
                 float(thresholds[index]),
                 *departures.subject(*index),
-                *(number(array[index]) for array in (real, synthetic, usual)),
+                *(number(float(array[index])) for array in (real, synthetic, usual)),
             )
         )
     return figures, int((values > thresholds).sum())

@@ -17,7 +17,7 @@ from synth_assets.quality.records import RecordSpace, fit_record_space
 from synth_assets.quality.reported import correlations, curves, reported_figures
 from synth_assets.quality.samples import Comparison, fit_layout
 from synth_assets.quality.sampling import SAMPLE_ROWS, scan
-from synth_assets.quality.verdict import Verdict
+from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.ingest import conform, ingest
 from synth_assets.tables.schema import Table
 
@@ -77,7 +77,7 @@ def judge(
         found = _compare(both, whole, space, trial)
         found["rules"] = rules.measure(book, broken, sample, RISK, **_tolerance(config, "rules"))
         usual = _compare(halves, halves, space, None) if len(halves.synthetic) else {}
-        gates = {
+        gates: dict[str, Gate] = {
             name: make_gate(name, found[name], usual.get(name, []), blocking=config.gates.get(name) != "warn")
             for name in GATES
         }

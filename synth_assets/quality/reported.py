@@ -85,7 +85,7 @@ def _combinations(both: Comparison, halves: Comparison) -> Figure | None:
         "Share of rows whose combination of levels the source never shows",
         share,
         subject="against what independent labels would give",
-        real=unseen(both.real, np.random.default_rng(0).permuted(both.real.labels, axis=0)),
+        real=unseen(both.real, both.real.independent_labels),
         synthetic=share,
         halves=unseen(halves.real, halves.synthetic.labels),
     )

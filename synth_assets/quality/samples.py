@@ -7,7 +7,7 @@ import numpy as np
 
 from synth_assets.config import Config
 from synth_assets.model.correlation import spearman
-from synth_assets.model.groups import has_group
+from synth_assets.model.groups import count_units, has_group
 from synth_assets.model.marginal import fit_marginal
 from synth_assets.quality.derived import derived_measures, positions
 from synth_assets.quality.statistics.noise import crowding, likeness
@@ -15,9 +15,10 @@ from synth_assets.quality.statistics.ranks import shared_rows
 from synth_assets.tables.encoding import encode, units
 from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.pooling import pool_unknown
-from synth_assets.tables.schema import Schema, Table
+from synth_assets.tables.schema import OTHER, Schema, Table
 
 MIN_ROWS = 10  # no mean or correlation of fewer rows is compared: its noise has no usable law
+MOST_SPREAD = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Sample:
     @property
     def columns(self) -> np.ndarray:
         return np.hstack([self.values, self.axes, self.labels])
+
+    @property
+    def independent_labels(self) -> np.ndarray:
+        return np.random.default_rng(0).permuted(self.labels, axis=0)
 
     @cached_property
     def located(self) -> "Sample":
@@ -92,6 +97,8 @@ class Layout:
     low: np.ndarray  # the measures' protected ends; NaN for one that too few units hold
     high: np.ndarray
     min_group: int
+    spread: np.ndarray  # for each label, about what share of the source was dealt from rare levels to common ones
+    borderline: np.ndarray  # for each label, the share of the source in levels that only just escaped pooling
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -128,7 +135,23 @@ def fit_layout(real: Table, min_group: int) -> Layout:
         if has_group(keys[np.isfinite(values)], min_group):
             marginal = fit_marginal(values, keys, min_group=min_group, decimals=decimals.get(name))
             low[j], high[j] = marginal.low, marginal.high
-    return Layout(real.schema, tuple(columns), low, high, min_group)
+    labels = [column for column in real.schema.columns if column.is_label]
+    rare = np.array([0 if OTHER in c.levels else len(real.rare_levels.get(c.name, ())) for c in labels])
+    spread = np.minimum(rare * min_group / 2 / (keys.max() + 1), MOST_SPREAD)
+    borderline = np.array(
+        [_borderline(encoded[c.name], keys, min_group) * bool(real.rare_levels.get(c.name)) for c in labels]
+    )
+    return Layout(real.schema, tuple(columns), low, high, min_group, spread, borderline)
+
+
+def _borderline(codes: np.ndarray, keys: np.ndarray, min_group: int) -> float:
+    """Levels are kept for being common in this very sample, so any other has fewer rows in them: by this share.
+
+    That is Good's (1953) estimate, summed over all counts from `min_group` up.
+    """
+    held = codes >= 0
+    levels = codes[held].astype(np.int64)
+    return float((count_units(levels, keys[held], 0)[levels] == min_group).sum() / len(codes))
 
 
 def first_half(keys: np.ndarray) -> np.ndarray:
@@ -156,6 +179,17 @@ class Comparison:
     def least(self) -> int:
         """The fewest real units that a compared figure may rest on."""
         return max(MIN_ROWS, self.layout.min_group)
+
+    @cached_property
+    def label_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each label, as how many independent rows the real and the synthetic sample count.
+
+        Rows spread from rare levels tell nothing of the common ones, and move in small groups.
+        """
+        spread = self.layout.spread
+        effect = 1 / (1 - spread) + spread * self.layout.min_group / 2
+        real, synthetic = (sample.independent_rows(sample.labels) / effect for sample in (self.real, self.synthetic))
+        return real, synthetic
 
     @cached_property
     def varied(self) -> np.ndarray:

@@ -68,12 +68,13 @@ def _correlations(both: Comparison, risk: float, tolerance: float) -> list[Depar
 def _label_pairs(both: Comparison, risk: float, tolerance: float) -> Departures:
     """Labels have no ranks, so their joint tables are compared."""
     labels = binned(both.real.labels, both.synthetic.labels)
-    n, m = (sample.independent_rows(sample.labels) for sample in (both.real, both.synthetic))
+    n, m = both.label_rows
     count = len(both.layout.labels)
     distances, noise = np.full((2, count, count), np.nan)
     for j in range(1, count):
         real, synthetic = (joint_shares(codes[:, j], codes[:, :j]) for codes in labels)
         sizes = np.minimum(n[:j], n[j]), np.minimum(m[:j], m[j])
         distances[:j, j], noise[:j, j] = total_variation(real, synthetic, *sizes, 2 * risk / (count * (count - 1)))
+    noise += np.add.outer(both.layout.borderline, both.layout.borderline)
     title = "Total variation of pairs of levels"
     return Departures("label_pairs", title, distances, tolerance, noise, ADVICE, of_pairs(both.layout.labels))

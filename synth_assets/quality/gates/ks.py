@@ -36,11 +36,12 @@ def _distances(both: Comparison, risk: float, tolerance: float) -> Departures:
 
 def _variations(both: Comparison, risk: float, tolerance: float) -> Departures:
     samples, levels = (both.real, both.synthetic), both.layout.levels
-    n, m = (sample.independent_rows(sample.labels) for sample in samples)
+    n, m = both.label_rows
     distances, noise = np.empty((2, len(levels)))
     for j, count in enumerate(levels):
         real, synthetic = (level_shares(sample.labels[:, j], count) for sample in samples)
         distances[j], noise[j] = total_variation(real, synthetic, n[j], m[j], risk / len(levels))
+    noise += both.layout.borderline
     names = of_columns(both.layout.labels)
     return Departures("total_variation", "Total variation of levels", distances, tolerance, noise, ADVICE, names)
 

@@ -28,7 +28,7 @@ COPIED_SITES = 0.01
 NEAR_COPIES = 0.02
 CLOSEST_RECORD = MEMBERSHIP = 0.1
 CLOSEST_SITE = 0.2  # points must follow the streets that the source shows; real sites moved a few metres score 0.8 to 1
-COMMON_MATCHES = 0.4  # times chance × (1 - chance): about the odds of 60 to 40 that CLOSEST_RECORD allows
+COMMON_MATCHES = 0.4  # times chance × (1 - chance), up to a chance of a half: about odds of 60 to 40
 LATTICE = 3  # times NEAR ** dimensions: the share of space that is near a point, at most, if points are evenly spaced
 
 QUERIES = 2000  # rows whose neighbours are sought
@@ -49,21 +49,25 @@ def measure(
 
 
 def _rows(real: Sample, synthetic: Sample, space: RecordSpace, risk: float) -> list[Departures]:
-    def copies(key: str, title: str, columns: list[np.ndarray]) -> Departures:
-        keys, drawn = map(row_keys, columns)
-        return _excess(key, title, np.isin(drawn, keys), repeated(keys, real.units), real, synthetic, COPIED_ROWS, risk)
+    def copies(key: str, title: str, known: np.ndarray, drawn: np.ndarray) -> Departures:
+        keys = row_keys(known)
+        chance = repeated(keys, real.units)
+        if known.shape == real.labels.shape:
+            # The shares of levels are no secret, and with nothing but labels they alone give many matches.
+            chance = max(chance, np.isin(row_keys(real.independent_labels), keys), key=np.mean)
+        return _excess(key, title, np.isin(row_keys(drawn), keys), chance, real, synthetic, COPIED_ROWS, risk)
 
     if not real.columns.size:
         return []
-    found = [copies("copied_rows", "copied rows", [real.columns, synthetic.columns])]
+    found = [copies("copied_rows", "copied rows", real.columns, synthetic.columns)]
     if real.axes.size and real.values.size + real.labels.size:
-        attributes = [np.hstack([sample.values, sample.labels]) for sample in (real, synthetic)]
-        found.append(copies("copied_attributes", "rows copied but for their location", attributes))
+        attributes = (np.hstack([sample.values, sample.labels]) for sample in (real, synthetic))
+        found.append(copies("copied_attributes", "rows copied but for their location", *attributes))
 
     searched = real.head(SEARCHED_ROWS)
     records, keys = space.embed(searched), row_keys(searched.columns)
     distinct = records[np.unique(keys, return_index=True)[1]]
-    if len(distinct) >= MIN_ROWS:
+    if len(distinct) >= MIN_ROWS and real.numbers.size:
         near = near_copies(distinct, space.embed(synthetic.head(QUERIES)))
         chance = near_copies(distinct, records[:QUERIES], own=True) | repeated(keys, searched.units)[:QUERIES]
         allowed = NEAR_COPIES + LATTICE * NEAR ** max(real.values.shape[1] + real.axes.shape[1], 2)
@@ -113,7 +117,7 @@ def _excess(
         key,
         f"Share of {what}, beyond chance",
         max(share - chance, 0),
-        max(allowed, COMMON_MATCHES * chance * (1 - chance)),
+        max(allowed, COMMON_MATCHES * min(chance, 0.5) * (1 - min(chance, 0.5))),
         share_noise(pooled(chance, share, n, m), n, m, risk),
         ADVICE,
         real=chance,

@@ -104,10 +104,11 @@ def _local_labels(both: Comparison, zone: tuple[np.ndarray, np.ndarray], risk: f
     labels = binned(both.real.labels, both.synthetic.labels)
     real, synthetic = (joint_shares(z, codes) for z, codes in zip(zone, labels, strict=True))
     n, m = (
-        np.minimum(s.independent_rows(s.labels), s.independent_rows(z[:, None]))
-        for s, z in zip(samples, zone, strict=True)
+        np.minimum(rows, s.independent_rows(z[:, None]))
+        for s, z, rows in zip(samples, zone, both.label_rows, strict=True)
     )
     distances, noise = total_variation(real, synthetic, n, m, each(risk, n))
+    noise += both.layout.borderline
     title = "Total variation of levels by zone"
     return Departures(
         "local_labels", title, distances, tolerance, noise, PATTERN_ADVICE, of_columns(both.layout.labels)
