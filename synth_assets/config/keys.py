@@ -69,13 +69,13 @@ class Covariate(Section):
     """A raster band, a polygon layer's attribute or, with neither, the distance to a layer's nearest feature."""
 
     path: ConfigPath
-    band: Whole = Field(1, ge=1)
+    band: Whole = Field(default=1, ge=1)
     layer: str | None = None
     attribute: str | None = None
 
 
 class Privacy(Section):
-    min_group: Whole = Field(5, ge=2)
+    min_group: Whole = Field(default=5, ge=2)
     unit: str | None = None
 
 
@@ -84,7 +84,7 @@ class Config(Section):
     source: ConfigPath | None = None
     layer: str | None = None
     encoding: str | None = None
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     location: Coordinates | Literal["none"] | None = None
@@ -104,11 +104,11 @@ class Config(Section):
     couplings: tuple[tuple[str, str, float], ...] = ()
     within: ConfigPath | None = None
     rules: tuple[str, ...] = ()
-    tiles: Whole = Field(16, ge=1, le=MAX_TILES)
+    tiles: Whole = Field(default=16, ge=1, le=MAX_TILES)
 
     # What is drawn.
-    rows: Whole | None = Field(None, ge=1)
-    seed: Whole = Field(0, ge=0)
+    rows: Whole | None = Field(default=None, ge=1)
+    seed: Whole = Field(default=0, ge=0)
     at: ConfigPath | None = None
     where: str | None = None
     mix: dict[str, dict[str | int | float | bool, Amount]] = {}
@@ -119,17 +119,22 @@ class Config(Section):
     name: str | None = None
     output: ConfigPath | None = None
     formats: tuple[Literal["gpkg", "csv"], ...] = ()
-    workers: Whole | None = Field(None, ge=1)
+    workers: Whole | None = Field(default=None, ge=1)
     cluster: str | None = None
     upstream: str | None = None
     schedule: str | None = None
     timezone: str = "UTC"
     watch: bool = False
 
+    @field_validator("columns", "covariates", "gates", "mix", "privacy", mode="before")
+    @classmethod
+    def _may_be_blank(cls, value: Any) -> Any:
+        return {} if value is None else value
+
     @field_validator("rules", "formats", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return (value,) if isinstance(value, str) else value
+        return (value,) if isinstance(value, str) else () if value is None else value
 
     @field_validator("encoding")
     @classmethod

@@ -34,7 +34,9 @@ def _geometries(rows: pa.Table, schema: Schema) -> np.ndarray:
     points = as_points(plain(rows[schema.geometry])) if has_column else coordinates(rows, schema)
     if points is None:
         return shapes(rows[schema.geometry])
-    return np.where(np.isnan(points[0]), None, shapely.points(*points))
+    found = shapely.points(*points)
+    found[np.isnan(points[0])] = None
+    return found
 
 
 def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":

@@ -1,91 +1,130 @@
-"""From a file or frame to a table whose columns have types and roles."""
+"""From a file or frame to a table whose columns have types and roles, and whose rare levels are gone."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 
 from synth_assets.config import Config, Coordinates
-from synth_assets.errors import InputError
-from synth_assets.tables.encoding import encode_column, units
-from synth_assets.tables.frames import from_series
+from synth_assets.errors import InputError, suggestion
+from synth_assets.tables.calendar import find_calendars
+from synth_assets.tables.conforming import conform, conform_batches
+from synth_assets.tables.encoding import decode_column, encode_column, units
+from synth_assets.tables.formats.source import Source
+from synth_assets.tables.kinds import kind_of, storable, type_columns, with_precision
+from synth_assets.tables.location import Draft, locate
+from synth_assets.tables.outlines import find_geometry, to_wkb
 from synth_assets.tables.pooling import levels_of, pool
-from synth_assets.tables.schema import Column, Kind, Location, Schema, Table, plain
+from synth_assets.tables.reading import Readable, open_source, uniform_sample
+from synth_assets.tables.roles import with_role
+from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
 from synth_assets.tables.standins import with_stand_ins
+from synth_assets.tables.structure import with_structure
+
+__all__ = ["conform", "conform_batches", "ingest"]
 
 
-def _read(source: Any) -> tuple[pa.Table, dict[str, str | None], str | None]:
-    if isinstance(source, str | Path):
-        path = Path(source)
-        if not path.exists():
-            raise InputError(f"{path} does not exist.")
-        source = pyarrow.csv.read_csv(path) if ".csv" in path.suffixes else pq.read_table(path)
-    if isinstance(source, pa.Table):
-        geo = json.loads((source.schema.metadata or {}).get(b"geo", "null"))
-        crs = geo and geo["columns"][geo["primary_column"]].get("crs", "EPSG:4326")
-        return source, {}, json.dumps(crs) if isinstance(crs, dict) else crs
-    crs = getattr(source, "crs", None)
-    frame = source.to_wkb() if crs else source
-    pairs = {str(name): from_series(series) for name, series in frame.items()}
-    return pa.table({n: p[0] for n, p in pairs.items()}), {n: p[1] for n, p in pairs.items()}, crs and crs.to_string()
+def ingest(source: Readable, config: Config) -> Table:
+    opened = open_source(source, config)
+    rows, source_rows = uniform_sample(opened.batches)
+    if source_rows == 0 or rows.num_columns == 0:
+        raise InputError("The table is empty: it has no rows.")
+    notes = opened.notes
+    if rows.num_rows < source_rows:
+        notes.append(f"A uniform sample of {rows.num_rows:,} of the {source_rows:,} rows is used.")
+    _check_names(rows.column_names, config)
+    arrays = {name: storable(rows[name]) for name in rows.column_names if config.columns.get(name) != "drop"}
+    del rows
+    geometry, wkb, crs = _take_geometry(arrays, opened, config)
+    arrays, columns, conventions = type_columns(arrays, opened, config)
+    for name in [name for name, array in arrays.items() if name.startswith("Unnamed: ")]:
+        if opened.untyped and arrays[name].null_count == len(arrays[name]):  # a delimiter at the end of each line
+            del arrays[name], columns[name]
+    if not columns and wkb is None:
+        raise InputError("No column is left: every one is dropped.")
 
-
-def _describe(name: str, array: pa.Array, dtype: str | None) -> Column:
-    kinds: dict[Kind, Any] = {
-        "float": pa.types.is_floating,
-        "integer": pa.types.is_integer,
-        "boolean": pa.types.is_boolean,
-        "date": pa.types.is_date,
-        "timestamp": pa.types.is_timestamp,
-    }
-    kind = next((kind for kind, test in kinds.items() if test(array.type)), "string")
-    column = Column(name, "measure", kind, array.type, "numbers", dtype=dtype)
-    if name.lower() == "id":
-        return with_stand_ins(replace(column, role="identifier", reason="named as a key"), array)
-    if kind in ("string", "boolean") or "zip" in name.lower():
-        levels = levels_of(array)
-        if len(levels) > len(array) / 2:
-            return replace(column, role="text", reason="nearly every value differs")
-        return replace(column, role="category", levels=levels, reason="few values")
-    values = encode_column(array, column)
-    values = values[np.isfinite(values)]
-    return replace(column, decimals=next((d for d in range(11) if (values.round(d) == values).all()), None))
-
-
-def ingest(source: Any, config: Config) -> Table:
-    rows, dtypes, crs = _read(source)
-    arrays = {name: rows[name].combine_chunks() for name in rows.column_names if config.columns.get(name) != "drop"}
-    geometry = {"geometry": arrays.pop("geometry")} if crs else {}
-    columns = {name: _describe(name, array, dtypes.get(name)) for name, array in arrays.items()}
-    given = config.location if isinstance(config.location, Coordinates) else Coordinates()
-    x = given.x or next((n for n in columns if n.lower() in ("lon", "long", "longitude")), None)
-    y = given.y or next((n for n in columns if n.lower() in ("lat", "latitude")), None)
-    location = Location(crs) if crs else None
-    if x and y and config.location != "none":
-        location = Location(given.crs or "EPSG:4326", x, y, decimals=columns[x].decimals)
-        columns |= {name: replace(columns[name], role="coordinate") for name in (x, y)}
-    table = Table(pa.table(arrays), Schema((), location, unit=config.privacy.unit), rows.num_rows)
-    unit, rare = units(table), {}
+    draft = Draft(arrays if wkb is None else {**arrays, geometry: wkb}, columns, notes)
+    schema = Schema((), geometry=geometry, decimal=conventions.decimal, day_first=conventions.day_first)
+    schema = locate(draft, schema, crs, config)
+    arrays, names = draft.arrays, list(columns)
     for name, column in columns.items():
+        if not column.reason:
+            columns[name] = with_role(arrays[name], column, config.columns.get(name), names, config.privacy.min_group)
+    schema = with_structure(pa.table(arrays), replace(schema, columns=tuple(columns.values())), config, notes)
+    return _protected(Table(pa.table(arrays), schema, source_rows), config.privacy.min_group, notes)
+
+
+def _check_names(names: list[str], config: Config) -> None:
+    used = [("site", config.site), ("time", config.time), ("privacy.unit", config.privacy.unit)]
+    used = [(key, name) for key, name in used if name != "none"] + [("class_column", config.class_column)]
+    for key, side in (("location", config.location), ("destination", config.destination)):
+        if isinstance(side, Coordinates):
+            used += [(f"{key}.x", side.x), (f"{key}.y", side.y), (f"{key}.wkt", side.wkt)]
+    for key, name in [*used, *(("columns", name) for name in config.columns)]:
+        if name is not None and name not in names:
+            raise InputError(f'{key}: the table has no column "{name}".{suggestion(name, names)}')
+        if name is not None and key != "columns" and config.columns.get(name) == "drop":
+            raise InputError(f"{key} needs the column {name}, which is dropped. Set it to withhold instead.")
+
+
+def _take_geometry(
+    arrays: dict[str, pa.Array], source: Source, config: Config
+) -> tuple[str, pa.Array | None, str | None]:
+    """Remove the geometry from `arrays`. Gives its name in the output, its WKB and its CRS."""
+    given = config.location if isinstance(config.location, Coordinates) else Coordinates()
+    declared = arrays.pop(source.geometry, None) if source.geometry else None
+    found = given.wkt or (None if declared is not None else find_geometry(arrays))
+    wkb, crs, name = declared, source.crs, source.geometry
+    if found and (given.x is None or found == "geometry"):
+        if not is_text(arrays[found].type) and kind_of(arrays[found].type) != "string":
+            raise InputError(f"location.wkt: {found} holds no geometry.")
+        (wkb, crs), name = to_wkb(found, arrays.pop(found)), "geometry"
+        if found != name:
+            source.notes.append(f"The column {found} is read as the geometry.")
+    name = name if name and name.isprintable() else "geometry"
+    while name.casefold() in map(str.casefold, arrays):
+        name += "_"
+    if wkb is None or config.location == "none" or given.x is not None:
+        return name, None, None
+    return name, wkb.cast(pa.binary()), crs
+
+
+def _protected(table: Table, min_group: int, notes: list[str]) -> Table:
+    """The table with every column's details filled in, and no level that too few units hold."""
+    unit = units(table)
+    arrays = {name: storable(table.rows[name]) for name in table.rows.column_names}
+    columns, rare = [], {}
+    for column in table.schema.columns:
+        array = arrays[column.name]
         if column.is_label:
-            arrays[name], columns[name], rare[name] = pool(arrays[name], column, unit, config.privacy.min_group)
-    schema = replace(table.schema, columns=tuple(columns.values()))
-    return replace(table, rows=pa.table(arrays | geometry), schema=schema, rare_levels=rare)
+            array, column = _as_label(array, column)
+            array, column, gone = pool(array, replace(column, levels=levels_of(array)), unit, min_group)
+            if gone:
+                rare[column.name] = gone
+            if not column.levels:
+                column = replace(column, role="text", reason="none of its values is common enough to show")
+        if not column.is_label:
+            array = plain(array)
+            column = replace(column, type=array.type, dtype=None if column.dtype == "category" else column.dtype)
+        if column.role in ("measure", "coordinate"):
+            column = with_precision(array, column)
+            if pa.types.is_float64(array.type) and column.decimals and not column.format:
+                array = decode_column(encode_column(array, column).round(column.decimals), column)
+        elif not column.is_label:
+            column = with_stand_ins(column, array)
+            array = array.cast(column.type)
+        arrays[column.name] = array
+        columns.append(column)
+    if rare:
+        counted = f"values of {table.schema.unit}" if table.schema.unit else "rows"
+        notes.append(f"Levels held by fewer than {min_group} {counted} are pooled or spread in: {', '.join(rare)}.")
+    counts = {c.name: encode_column(arrays[c.name], c) for c in columns if c.role == "measure" and c.decimals == 0}
+    schema = replace(table.schema, columns=tuple(columns), calendars=find_calendars(counts))
+    return Table(pa.table(arrays), schema, table.source_rows, tuple(notes), rare)
 
 
-def conform_batches(source: Any, schema: Schema, *, partial: bool = False) -> Iterator[pa.Table]:
-    rows = _read(source)[0]
-    present = [c for c in schema.columns if not partial or c.name in rows.column_names]
-    arrays = {c.name: plain(rows[c.name]).cast(c.type) for c in present}
-    yield pa.table(arrays | {n: rows[n] for n in rows.column_names if n == schema.geometry})
-
-
-def conform(source: Any, schema: Schema) -> Table:
-    rows = pa.concat_tables(conform_batches(source, schema))
-    return Table(rows, schema, rows.num_rows)
+def _as_label(array: pa.Array, column: Column) -> tuple[pa.Array, Column]:
+    """Levels are text, numbers or booleans, as they are stored. Dates and decimals that are labels become text."""
+    stored = plain(array[:0]).type
+    if kind_of(stored) in TEMPORAL or pa.types.is_decimal(stored) or pa.types.is_duration(stored):
+        return plain(array).cast(pa.string()), replace(column, kind="string", type=pa.string(), dtype=None)
+    return array, replace(column, kind=kind_of(stored), format=None)

@@ -56,6 +56,25 @@ class Location:
 
 
 @dataclass(frozen=True)
+class Copy:
+    """A coordinate column that restates the location, as a polynomial of it."""
+
+    name: str
+    centre: tuple[float, float]
+    scale: float
+    weights: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The columns over which one date is split."""
+
+    year: str | None
+    month: str
+    day: str
+
+
+@dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]  # in the source's order, without the geometry
     location: Location | None = None
@@ -64,6 +83,10 @@ class Schema:
     site: str | None = None
     time: str | None = None
     unit: str | None = None  # the column whose values privacy thresholds count; None for rows
+    copies: tuple[Copy, ...] = ()
+    calendars: tuple[Calendar, ...] = ()
+    decimal: str | None = None  # how the source writes numbers and dates, for reading others like it
+    day_first: bool | None = None
 
     def __getitem__(self, name: str) -> Column:
         for column in self.columns:

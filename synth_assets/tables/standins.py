@@ -29,7 +29,7 @@ def stand_ins(column: Column, row_numbers: np.ndarray) -> pa.Array:
 
 def with_stand_ins(column: Column, real: pa.Array) -> Column:
     """The column, with a numbering that no real value follows. Its type widens if it has no room for one."""
-    if column.role == "identifier" and column.kind == "integer":
+    if column.role == "identifier" and column.kind in ("integer", "float") and not is_text(column.type):
         numbers = real.drop_null().cast(pa.float64(), safe=False).to_numpy()
         origin = _free_stretch(numbers)
         if _largest_whole(column.type) < origin + ROOM:

@@ -1,0 +1,160 @@
+"""Opening any source as a stream of Arrow tables, and holding no more of it than fitting needs."""
+
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, TypeAlias
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from synth_assets.config import Config
+from synth_assets.errors import InputError
+from synth_assets.tables.files import BESIDE_DATA, format_of, is_hidden, parts
+from synth_assets.tables.formats import arrow
+from synth_assets.tables.formats.source import Source, choose_layer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Readable: TypeAlias = "Path | str | pd.DataFrame | pa.Table"
+
+MAX_COLUMNS = 2_000  # the correlation matrix, and the pairs that gates compare, grow with their square
+MAX_ROWS = 1_000_000  # with these, a correlation's standard error is 0.001: more rows would add nothing
+MAX_CELLS = 30_000_000  # a wide table is sampled further, to bound memory
+UNREADABLE = (OSError, pa.ArrowException, zipfile.BadZipFile, EOFError)
+
+
+def open_source(source: Readable, config: Config) -> Source:
+    if isinstance(source, str | Path):
+        opened = _open_parts(Path(source).expanduser(), config)
+    elif isinstance(source, pa.Table):
+        opened = arrow.open_arrow(source)
+    elif hasattr(source, "items") and hasattr(source, "columns"):
+        opened = arrow.open_frame(source)
+    elif hasattr(source, "__arrow_c_stream__"):  # Polars, a DuckDB relation
+        opened = arrow.open_arrow(pa.table(source))
+    else:
+        raise InputError(f"A source is a path, a pandas frame or an Arrow table, not {type(source).__name__}.")
+    return replace(opened, batches=map(_checked, opened.batches))
+
+
+def uniform_sample(batches: Iterable[pa.Table]) -> tuple[pa.Table, int]:
+    """All rows or, past the limits, a uniform sample in the source's order; and how many rows there were.
+
+    Each row draws a ticket and the lowest win, so the sample does not depend on how the rows are batched.
+    """
+    rng = np.random.default_rng(0)  # fitting ignores the user's seed
+    held: list[pa.Table] = []
+    tickets, cutoff, total, limit = np.empty(0), 1.0, 0, MAX_ROWS
+
+    def winners() -> tuple[pa.Table, np.ndarray, float]:
+        rows = pa.concat_tables(held, promote_options="permissive")
+        if len(tickets) <= limit:
+            return rows, tickets, cutoff
+        lowest_loser = np.partition(tickets, limit)[limit]
+        return rows.filter(tickets < lowest_loser), tickets[tickets < lowest_loser], lowest_loser
+
+    for batch in batches:
+        limit = min(MAX_ROWS, MAX_CELLS // max(batch.num_columns, 1))
+        total += batch.num_rows
+        drawn = rng.random(batch.num_rows)
+        held.append(batch if cutoff == 1 else batch.filter(drawn < cutoff))
+        tickets = np.concatenate([tickets, drawn[drawn < cutoff]])
+        if len(tickets) > 1.5 * limit:
+            rows, tickets, cutoff = winners()
+            held = [rows]
+    return winners()[0], total
+
+
+def _checked(batch: pa.Table) -> pa.Table:
+    if batch.num_columns > MAX_COLUMNS:
+        raise InputError(f"The table has {batch.num_columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    for name, count in Counter(batch.column_names).items():
+        if count > 1:
+            raise InputError(f'The table has {count} columns named "{name}". Rename or remove all but one.')
+    return batch
+
+
+def _open_parts(source: Path, config: Config) -> Source:
+    paths = parts(source)
+    first = _open_file(paths[0], config)
+
+    def batches() -> Iterator[pa.Table]:
+        schema = None
+        for path in paths:
+            part = first if path == paths[0] else _open_file(path, config)
+            if part.crs != first.crs:
+                raise InputError(f"{path} is in another CRS than {paths[0].name}.")
+            try:
+                for batch in part.batches:
+                    batch = _with_partition_keys(batch, path, source, part.untyped) if path != source else batch
+                    schema = batch.schema if path == paths[0] else _unified(schema, batch.schema, path)
+                    yield batch if path == paths[0] else batch.select(schema.names)
+            except UNREADABLE as error:
+                raise _unreadable(path, error) from None
+            first.notes.extend([note for note in part.notes if note not in first.notes])
+
+    return replace(first, batches=batches())
+
+
+def _unified(earlier: pa.Schema, schema: pa.Schema, path: Path) -> pa.Schema:
+    odd = sorted(set(earlier.names) ^ set(schema.names))
+    if odd:
+        raise InputError(f"{path} and the parts before it differ in their columns: {', '.join(odd)}.")
+    try:
+        return pa.unify_schemas([earlier, schema], promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"{path} and the parts before it differ in a column's type. {error}.") from None
+
+
+def _with_partition_keys(batch: pa.Table, path: Path, source: Path, untyped: bool) -> pa.Table:
+    """Folders named `key=value`, as Hive and Spark write them, hold a column of the table."""
+    for folder in path.parent.parts:
+        name, equals, text = unquote(folder).partition("=")
+        if equals and folder not in source.parts and name not in batch.column_names:
+            value = int(text) if text.isdecimal() and str(int(text)) == text and not untyped else text
+            is_null = text == "__HIVE_DEFAULT_PARTITION__"
+            batch = batch.append_column(name, pa.repeat(None if is_null else value, batch.num_rows))
+    return batch
+
+
+def _open_file(path: Path, config: Config) -> Source:
+    try:
+        member = _member(path, config) if format_of(path) == "archive" else None
+        match format_of(PurePosixPath(member) if member else path):
+            case "parquet":
+                return arrow.open_parquet(path, config)
+            case "database":
+                return arrow.open_database(path, config)
+            case "delimited":
+                from synth_assets.tables.formats.delimited import open_delimited
+
+                return open_delimited(path, config, member)
+            case "spreadsheet":
+                from synth_assets.tables.formats.spreadsheet import open_spreadsheet
+
+                return open_spreadsheet(path, config)
+            case _:
+                from synth_assets.tables.formats.layers import open_layer
+
+                return open_layer(path, config, member)
+    except UNREADABLE as error:
+        raise _unreadable(path, error) from None
+
+
+def _member(path: Path, config: Config) -> str:
+    """The layer or CSV file in a zip archive."""
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in map(PurePosixPath, archive.namelist()) if not is_hidden(member)]
+    tables = [member for member in members if format_of(member) in ("layer", "delimited")]
+    tables = [member for member in tables if member.suffix.lower() not in BESIDE_DATA] or tables
+    by_name = {str(member.with_suffix("")): str(member) for member in tables}
+    return by_name[choose_layer(list(by_name), config.layer if len(by_name) > 1 else None, str(path), "layer")]
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f'Cannot read {path}: "{str(error).partition(chr(10))[0]}"')
