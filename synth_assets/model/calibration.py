@@ -1,0 +1,134 @@
+"""Running the fitted steps once, in order, and correcting each for what it gets from those before it.
+
+A step is fitted on real predictors but runs on drawn ones. The trial sets the field's share to the source's
+autocorrelation, rules' exceptions to their rate, and states and bodies to their marginals.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from synth_assets.model.block import Block
+from synth_assets.model.copula import CopulaLatent
+from synth_assets.model.sampler import Sampler
+from synth_assets.model.setting import X, Y
+from synth_assets.model.step import Guard, Step
+from synth_assets.model.training import Training
+from synth_assets.model.tune import T
+from synth_assets.space.compiled import new_key
+from synth_assets.space.field import Field
+from synth_assets.space.moran import morans_i, nearest_neighbours
+from synth_assets.space.tiling import share_rows
+
+TRIAL_ROWS = 20_000
+MAX_MORAN_ROWS = 40_000
+MAX_COPIES = 40
+PROBE_SHARE, MAX_FIELD_SHARE = 0.4, T("maxfield", 0.7)
+MIN_SHORTFALL = T("shortfall", 0.01)  # of Moran's I, before a step pays for the field
+MAX_CORRECTION = 1.5  # log-odds, in one round
+
+
+class Trial:
+    """Synthetic rows in as many copies of the source's size as make TRIAL_ROWS, since Moran's I depends on density."""
+
+    def __init__(self, sampler: Sampler, training: Training, rng: np.random.Generator) -> None:
+        self.training, self.rng = training, rng
+        size = min(len(training.units), MAX_MORAN_ROWS)
+        if sampler.setting is None:
+            self.block, self.neighbours = sampler.start(np.zeros(TRIAL_ROWS, np.int32), rng, None), None
+            return
+        cells = sampler.setting.cells
+        copies = [
+            sampler.start(share_rows(cells.weights.cumsum(), size, rng.random(), 0, size), rng, new_key(rng))
+            for _ in range(min(-(-TRIAL_ROWS // size), MAX_COPIES))
+        ]
+        self.block = _joined(copies)
+        real = np.sort(rng.choice(len(training.units), size, replace=False))
+
+        def mapped(block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            rows = rows[cells.on_map[block.cell[rows]] & np.isfinite(block.values[X][rows])]
+            return rows, nearest_neighbours(cells.ground.metres(block.values[X][rows], block.values[Y][rows]))
+
+        self.real_rows, self.real_neighbours = mapped(training.block, real)
+        parts = [mapped(self.block, np.arange(size) + k * size) for k in range(len(copies))]
+        width = min(near.shape[1] for _, near in parts)
+        starts = np.cumsum([0] + [len(rows) for rows, _ in parts])
+        self.rows = np.concatenate([rows for rows, _ in parts])
+        self.neighbours = np.vstack([near[:, :width] + start for (_, near), start in zip(parts, starts, strict=False)])
+
+    def tune_field(self, step: Step) -> Step:
+        """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's."""
+        if (
+            self.neighbours is None
+            or not (step.chooser or step.body)
+            or (step.variable.levels
+            and not T("labelfield", 0))
+        ):
+            return step
+        real = self.training.block.values[step.variable.name][self.real_rows, None]
+        wanted = morans_i(real, self.real_neighbours)[0]
+
+        def reached(share: float) -> float:
+            drawn = replace(step, field_share=share).draw(self.block, self.rng).values
+            return float(morans_i(drawn[self.rows, None], self.neighbours)[0])
+
+        without = reached(0.0)
+        if wanted - without < MIN_SHORTFALL or (gain := reached(PROBE_SHARE) - without) < MIN_SHORTFALL:
+            return step
+        return replace(step, field_share=float(min(PROBE_SHARE * (wanted - without) / gain, MAX_FIELD_SHARE)))
+
+    def tune_guards(self, step: Step) -> Step:
+        lenient = [not g.rule.declared and g.rule.exceptions >= self.training.min_group for g in step.guards]
+        if not any(lenient):
+            return step
+        values = self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}
+        rates = [(g.rule.exceptions / len(self.training.units), g.rule.broken(values).mean()) for g in step.guards]
+        tolerated = [
+            min(real / (drawn + 1e-9), 1.0) * allowed for (real, drawn), allowed in zip(rates, lenient, strict=True)
+        ]
+        return replace(
+            step, guards=tuple(Guard(g.rule, float(share)) for g, share in zip(step.guards, tolerated, strict=True))
+        )
+
+    def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
+        if not (step.chooser or step.body):
+            return step
+        draw, failed = sampler.advance(step, self.block, self.rng)
+        kept = np.ones(len(self.block), bool)
+        kept[failed] = False
+        if step.chooser and draw.state is not None:
+            counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
+            correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
+            step = replace(step, chooser=step.chooser.favouring(correction))
+            kept &= draw.state == step.body_state
+        if step.body and draw.scores is not None and kept.sum() > 20:
+            classes = step.body.class_column and self.block.values[step.body.class_column][kept]
+            step = replace(
+                step, body=step.body.calibrated(draw.scores[kept], None if isinstance(classes, str) else classes)
+            )
+        return step
+
+
+def calibrate(sampler: Sampler, training: Training, *, field: bool) -> Sampler:
+    trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
+    for step in sampler.steps:
+        step = trial.tune_marginal(step, sampler)
+        if field and not (step.body and isinstance(step.body.latent, CopulaLatent)):
+            step = trial.tune_field(step)
+        step = trial.tune_guards(step)
+        for _ in range(2 if step.chooser else bool(step.field_share or step.guards)):
+            step = trial.tune_marginal(step, sampler)
+        sampler.advance(step, trial.block, trial.rng)
+        steps.append(step)
+    return replace(sampler, steps=tuple(steps))
+
+
+def _joined(blocks: list[Block]) -> Block:
+    fields = [block.field for block in blocks if block.field]
+    return Block(
+        np.concatenate([block.cell for block in blocks]),
+        {name: np.concatenate([block.values[name] for block in blocks]) for name in blocks[0].values},
+        np.hstack([block.bins for block in blocks]),
+        np.hstack([block.scores for block in blocks]),
+        Field(np.hstack([field.corners for field in fields]), np.hstack([field.weights for field in fields])),
+    )

@@ -1,0 +1,44 @@
+"""Fitting a model in one call."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from synth_assets.config import Config, make_config
+from synth_assets.model import stages
+from synth_assets.model.model import Model
+from synth_assets.tables.ingest import ingest
+from synth_assets.tables.schema import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+FIT_KEYS = (
+    "privacy",
+    "method",
+    "family",
+    "predictors",
+    "correlations",
+    "class_column",
+    "covariates",
+    "couplings",
+    "within",
+    "rules",
+    "tiles",
+)
+
+
+def fit(source: "pd.DataFrame | pa.Table | Path | str", **config_keys: Any) -> Model:
+    """Learn from a frame or a file. The keys are those of a config file."""
+    config = make_config(config_keys)
+    return fit_table(ingest(source, config), config)
+
+
+def fit_table(table: Table, config: Config) -> Model:
+    placement = stages.placement(table, config)
+    covariates = stages.covariates(table, placement, config)
+    rules = stages.rules(table, config)
+    marginals = stages.marginals(table, rules, config)
+    trend = stages.trend(table, placement, covariates, marginals, config)
+    repaired = stages.repaired_correlation(stages.rank_correlation(table, marginals, trend, config), config)
+    return stages.model(table, placement, covariates, rules, marginals, trend, repaired, config)

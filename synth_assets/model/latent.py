@@ -1,0 +1,130 @@
+"""A measure's normal score under the chain: a linear guess, trees for what it misses, and noise shaped by a tree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from synth_assets.model.block import GUESS, LOCAL, MEAN, Block, bin_scores
+from synth_assets.model.groups import run_ends, run_means
+from synth_assets.model.guess import Guess, fit_guess
+from synth_assets.model.noise import Noise, locate
+from synth_assets.model.training import Lesson
+from synth_assets.model.trees.boosting import boost
+from synth_assets.model.trees.forest import Forest
+from synth_assets.model.trees.tree import Tree, grow_tree
+from synth_assets.model.tune import T
+from synth_assets.space.compiled import kernel
+
+REACH = 4.0
+GRID = np.linspace(-REACH, REACH, 65)  # of standard normal noise, at which quantiles are tabled
+KNOT_SHARES = (1 + np.tanh(np.linspace(-3.5, 3.5, 41))) / 2
+LEAST_ROWS = T("leaf", 25)
+MIN_GAIN = T("gain", 18.0)
+MAX_DEPTH = T("tdepth", 10)
+
+
+@dataclass(frozen=True)
+class ChainLatent:
+    local: Guess
+    guess: Guess
+    forest: Forest
+    tree: Tree
+    slopes: np.ndarray  # by leaf, on the mean. Near 0 the leaf holds a distribution of values; near 1, of residuals
+    quantiles: np.ndarray  # (leaves, GRID)
+
+    @property
+    def features(self) -> set[int]:
+        guesses = (self.local.features, self.local.labels, self.guess.features, self.guess.labels)
+        return set(np.concatenate([*guesses, self.forest.splits[..., 0].ravel(), self.tree.nodes[:, 0]]).tolist())
+
+    def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
+        mean = self.guess.apply(block)
+        bin_scores(self.local.apply(block), block.bins[LOCAL])
+        bin_scores(mean, block.bins[GUESS])
+        self.forest.add_to(mean[None], block.bins)
+        bin_scores(mean, block.bins[MEAN])
+        leaf = self.tree.find(block.bins)
+        return _shape(mean, leaf, noise.normals(block, leaf, rng), self.slopes, self.quantiles)
+
+
+def fit_latent(
+    lesson: Lesson, untied: np.ndarray, local: Guess, local_seen: np.ndarray, rng: np.random.Generator
+) -> ChainLatent:
+    """`untied` is the lesson's target with each tie spread over the interval that it stands for."""
+    guess, fitted, leverage = fit_guess(lesson)
+    if T("loo", 0):
+        fitted = (fitted - leverage * lesson.target) / (1 - leverage)
+    scratch = {LOCAL: local_seen, GUESS: fitted}
+    no_ramps = np.empty((0, 1, len(fitted)), np.float32)
+    boosted = boost(lesson.binned(scratch), lesson.target, fitted[None], no_ramps, rng, min_group=lesson.min_group)
+    mean = boosted.fitted[0].astype(float)
+
+    def targets_of(rows: np.ndarray) -> np.ndarray:
+        return _moments(untied[rows] - _slope(mean[rows], untied[rows]) * mean[rows])
+
+    limits = {"least": LEAST_ROWS, "max_depth": MAX_DEPTH, "min_group": lesson.min_group}
+    tree, members = grow_tree(lesson.binned(scratch | {MEAN: mean}), targets_of, min_gain=MIN_GAIN, **limits)
+    slopes = np.array([_slope(mean[rows], untied[rows]) for rows in members], np.float32)
+    quantiles = [
+        normal_quantiles(untied[rows] - slope * mean[rows], lesson.units[rows], min_group=lesson.min_group)
+        for rows, slope in zip(members, slopes, strict=True)
+    ]
+    return ChainLatent(local, guess, boosted.forest, tree, slopes, np.array(quantiles, np.float32))
+
+
+def normal_quantiles(values: np.ndarray, units: np.ndarray, *, min_group: int) -> np.ndarray:
+    """Quantiles at GRID, through the means of runs of `min_group` units or more, and straight on past the last."""
+    order = values.argsort()
+    ends = run_ends(units[order], np.rint(KNOT_SHARES * len(values)).astype(np.int64), min_group)
+    if len(ends) < 2:
+        return values.mean() + values.std() * GRID
+    knots, at = (
+        run_means(values[order], ends)[0],
+        run_means(ndtri((np.arange(len(values)) + 0.5) / len(values)), ends)[0],
+    )
+    return extended(GRID, at, knots)
+
+
+def extended(x: np.ndarray, at: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Linear interpolation that goes on past both ends, at the slope of the outer few knots."""
+    inner = min(2, len(at) - 1)
+    low, high = ((knots[end] - knots[near]) / (at[end] - at[near]) for end, near in ((0, inner), (-1, -1 - inner)))
+    return np.interp(x, at, knots) + low * np.minimum(x - at[0], 0) + high * np.maximum(x - at[-1], 0)
+
+
+SLOPE = T("slope", -1.0)
+
+
+@kernel
+def _slope(mean: np.ndarray, target: np.ndarray) -> float:
+    if SLOPE >= 0:
+        return SLOPE
+    centred = mean - mean.mean()
+    return min(max((centred * target).sum() / ((centred * centred).sum() + 1e-9), 0.0), 1.2)
+
+
+@kernel
+def _moments(values: np.ndarray) -> np.ndarray:
+    """Legendre polynomials of the ranks, which tell distributions apart by place, spread and skew (Neyman 1937)."""
+    out = np.empty((len(values), 3), np.float32)
+    for rank, row in enumerate(values.argsort()):
+        u = (2 * rank + 1) / len(values) - 1
+        out[row, 0], out[row, 1], out[row, 2] = (
+            3**0.5 * u,
+            5**0.5 * (3 * u * u - 1) / 2,
+            7**0.5 * (5 * u * u - 3) * u / 2,
+        )
+    return out
+
+
+@kernel
+def _shape(
+    mean: np.ndarray, leaf: np.ndarray, noise: np.ndarray, slopes: np.ndarray, quantiles: np.ndarray
+) -> np.ndarray:
+    out, steps = np.empty_like(mean), quantiles.shape[1] - 1
+    for i in range(len(out)):
+        step, along = locate(noise[i], np.float32(-REACH), np.float32(steps / 2 / REACH), steps)
+        low, high = quantiles[leaf[i], step], quantiles[leaf[i], step + np.uint32(1)]
+        out[i] = slopes[leaf[i]] * mean[i] + low + along * (high - low)
+    return out

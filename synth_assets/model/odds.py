@@ -1,0 +1,153 @@
+"""Choosing among a few states by log-odds: from local shares, a linear guess and boosted trees."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from synth_assets.model.block import GUESS, LOCAL, Block, bin_scores
+from synth_assets.model.guess import Guess, fit_guess
+from synth_assets.model.noise import Noise
+from synth_assets.model.training import Lesson
+from synth_assets.model.trees.boosting import boost, softmax
+from synth_assets.model.trees.forest import Forest
+from synth_assets.model.tune import T
+from synth_assets.space.compiled import kernel
+
+MAX_STATES = 32  # a bit for each in a mask
+BARRED = 25.0  # log-odds. Not infinite, so that a row for which every state is barred still gets one
+MIN_EXPECTED = T(
+    "expected", 8.0
+)  # a combination that chance would show this often, and the source never does, is barred
+RING_PRIORS = (
+    T("p0", 4.0),
+    T("p1", 15.0),
+    20.0,
+)  # in rows: how far each ring's shares lean on those of the ring around it
+
+
+@dataclass(frozen=True)
+class Odds:
+    local: Guess
+    guess: Guess
+    by_cell: np.ndarray  # (states, cells or 1)
+    slopes: np.ndarray  # of each state's log-odds on the guess
+    forest: Forest
+    mask_features: np.ndarray
+    masks: np.ndarray  # (mask features, 256): the states that each bin bars, as bits
+
+    @property
+    def features(self) -> set[int]:
+        guesses = (self.local.features, self.local.labels, self.guess.features, self.guess.labels)
+        return set(np.concatenate([*guesses, self.forest.splits[..., 0].ravel(), self.mask_features]).tolist())
+
+    def chances(self, block: Block) -> np.ndarray:
+        """(states, rows)."""
+        guess = self.guess.apply(block)
+        bin_scores(self.local.apply(block), block.bins[LOCAL])
+        bin_scores(guess, block.bins[GUESS])
+        sums = _start(self.by_cell, block.cell, self.slopes, guess, _barred(block.bins, self.mask_features, self.masks))
+        self.forest.add_to(sums[1:], block.bins)
+        softmax(sums, sums)
+        return sums
+
+    def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
+        chances = self.chances(block)
+        return _pick(chances, noise.uniforms(block, (block.bins[GUESS] >> T("gshift", 2)).astype(np.uint32), rng))
+
+    def favouring(self, log_odds: np.ndarray) -> "Odds":
+        return replace(self, by_cell=self.by_cell + log_odds[:, None].astype(np.float32))
+
+
+def fit_odds(
+    lesson: Lesson,
+    state: np.ndarray,
+    positions: np.ndarray,
+    local: Guess,
+    local_seen: np.ndarray,
+    rng: np.random.Generator,
+) -> Odds:
+    """`positions` are the states' normal scores, which `lesson.target` holds for each row."""
+    shares = np.bincount(state) / len(state)
+    guess, fitted, leverage = fit_guess(lesson)
+    seen = (fitted - leverage * lesson.target) / (1 - leverage)  # as if the row were new
+    maskers, masks = _find_masks(lesson, state, shares)
+    by_cell, by_row = _local_odds(lesson, state, shares)
+    base, flat = np.log(shares)[:, None].astype(np.float32), np.zeros(len(shares), np.float32)
+    start = _start(base, lesson.cell, flat, seen.astype(np.float32), _barred(lesson.bins, maskers, masks))
+    # Normal theory would give the guess's ramp these intercepts too, so they take a weight of their own.
+    squares = np.broadcast_to(-(positions[:, None] ** 2) / 2, start.shape)
+    ramps = np.stack([positions[:, None] * seen, squares, by_row]).astype(np.float32)
+    boosted = boost(
+        lesson.binned({LOCAL: local_seen, GUESS: seen}), state, start, ramps, rng, min_group=lesson.min_group
+    )
+    slope, bend, trust = boosted.weights
+    leaves = boosted.forest.leaves
+    return Odds(
+        local,
+        guess,
+        (base + bend * squares[:, :1] + trust * by_cell).astype(np.float32),
+        (slope * positions).astype(np.float32),
+        Forest(boosted.forest.splits, np.ascontiguousarray(leaves[:, 1:] - leaves[:, :1])),  # only differences count
+        lesson.features[maskers],
+        masks,
+    )
+
+
+def _local_odds(lesson: Lesson, state: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much likelier each state is in each cell than overall, and near each row with its own unit left out."""
+    if lesson.surroundings is None:
+        return np.zeros((len(shares), 1)), np.zeros((len(shares), len(state)))
+    sums = [lesson.surroundings.sums((state == k).astype(float)) for k in range(len(shares))]
+
+    def smoothed(counts: np.ndarray) -> np.ndarray:
+        local = shares[:, None]
+        for ring in reversed(range(len(RING_PRIORS))):
+            local = (counts[:, ring] + RING_PRIORS[ring] * local) / (counts[:, ring].sum(0) + RING_PRIORS[ring])
+        return np.log(local / shares[:, None])
+
+    return smoothed(np.stack([cells for cells, _ in sums])), smoothed(np.stack([rows for _, rows in sums]))
+
+
+def _find_masks(lesson: Lesson, state: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the lesson's predictors bar states, and how. A measure's bins are judged alone too, by their count."""
+    maskers, masks = [], []
+    for k, bins in enumerate(lesson.bins):
+        seen = np.bincount(bins.astype(np.intp) * len(shares) + state, minlength=256 * len(shares)).reshape(256, -1)
+        barred = (seen == 0) & (seen.sum(1, keepdims=True) * shares >= MIN_EXPECTED)
+        if barred.any():
+            maskers.append(k)
+            masks.append(barred @ (1 << np.arange(len(shares))))
+    return np.array(maskers, np.int32), np.array(masks, np.uint32).reshape(-1, 256)
+
+
+@kernel
+def _barred(bins: np.ndarray, features: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    out = np.zeros(bins.shape[1], np.uint32)
+    for k in range(len(features)):
+        mask, column = masks[k], bins[features[k]]
+        for i in range(len(out)):
+            out[i] |= mask[column[i]]
+    return out
+
+
+@kernel
+def _start(
+    by_cell: np.ndarray, cell: np.ndarray, slopes: np.ndarray, guess: np.ndarray, barred: np.ndarray
+) -> np.ndarray:
+    sums, last = np.empty((len(slopes), len(cell)), np.float32), np.uint32(by_cell.shape[1] - 1)
+    for k in range(len(slopes)):
+        slope, bit = slopes[k], np.uint32(1 << k)
+        for i in range(len(cell)):
+            penalty = np.float32(BARRED) if barred[i] & bit else np.float32(0)
+            sums[k, i] = by_cell[k, min(np.uint32(cell[i]), last)] + slope * guess[i] - penalty
+    return sums
+
+
+@kernel
+def _pick(chances: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+    state, left = np.zeros(len(uniforms), np.uint32), uniforms * np.float32(1 - 2e-6)  # the sum may round below 1
+    for k in range(len(chances) - 1):
+        for i in range(len(state)):
+            left[i] -= chances[k, i]
+            state[i] += np.uint32(left[i] > 0)
+    return state

@@ -1,0 +1,69 @@
+"""A request for rows, shared out among tiles, and the random streams that it is drawn from."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from synth_assets.errors import InputError
+from synth_assets.space.tiling import tile_grid, tile_keys
+
+SAMPLER_VERSION = 1  # raise it with any change that makes a stored model give other rows
+MAX_ROWS = 10**12
+
+
+@dataclass(frozen=True)
+class Tile:
+    key: str
+    column: int
+    row: int
+    first_row: int  # among all of the plan's
+    rows: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: int
+    seed: int
+    fingerprint: str
+    stream: int  # a hash of the seed, the model and the sampler's version
+    tiles: tuple[Tile, ...]
+
+    def rng(self, *path: int) -> np.random.Generator:
+        """The stream of a block, by its tile's column and row and its own number; with no path, the plan's own."""
+        return np.random.default_rng(np.random.SeedSequence(self.stream, spawn_key=path))
+
+    @property
+    def field_key(self) -> np.uint64:
+        return np.uint64(self.stream % 2**64)
+
+    @property
+    def offset(self) -> float:
+        return _offset(self.stream)
+
+
+def make_plan(rows: int, seed: int, model: str, tile_shares: np.ndarray) -> Plan:
+    """`model` is its fingerprint, and `tile_shares` the cumulative share of the rows at the end of each tile."""
+    for name, value, low, high in (("rows", rows, 0, MAX_ROWS), ("seed", seed, 0, 2**128)):
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | np.integer | float)
+            or not low <= value <= high
+            or value % 1
+        ):
+            raise InputError(f"{name} should be a whole number from {low} to {high:.0e}, not {value!r}.")
+    rows, seed = int(rows), int(seed)
+    stream = int(sha256(f"{SAMPLER_VERSION} {model} {seed}".encode()).hexdigest()[:32], 16)
+    ends = np.ceil(tile_shares * rows - _offset(stream)).clip(0, rows).astype(np.int64).tolist()
+    ends[-1] = rows
+    tiles = tuple(
+        Tile(key, column, row, start, end - start)
+        for key, (column, row), start, end in zip(
+            tile_keys(len(ends)), tile_grid(len(ends)), [0, *ends], ends, strict=False
+        )
+    )
+    return Plan(rows, seed, sha256(f"{stream} {rows}".encode()).hexdigest()[:16], stream, tiles)
+
+
+def _offset(stream: int) -> float:
+    return (stream >> 64) / 2**64

@@ -1,0 +1,183 @@
+"""Fitting every variable's step to the real rows. Steps learn from real predictors, so they are fitted side by side."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from os import cpu_count
+
+import numpy as np
+from scipy.special import ndtri
+
+from synth_assets.config import Config
+from synth_assets.errors import InputError, suggestion
+from synth_assets.model.body import Body
+from synth_assets.model.copula import CopulaLatent
+from synth_assets.model.groups import count_units
+from synth_assets.model.latent import GRID, fit_latent, normal_quantiles
+from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.odds import MAX_STATES, Odds, fit_odds
+from synth_assets.model.rules import Rules
+from synth_assets.model.rules.rule import Forced, class_numbers
+from synth_assets.model.setting import COVARIATE, EASTING, NORTHING
+from synth_assets.model.shares import Shares, count_shares, fit_shares
+from synth_assets.model.states import States, find_echoes, find_states, point_masses
+from synth_assets.model.step import Step
+from synth_assets.model.trend import Trend
+from synth_assets.model.variables import Marginals, Variable
+
+
+def normal_scores(values: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """With ties at their mean score, and with ties broken at random."""
+    shuffle = rng.permutation(len(values))
+    untied = np.empty(len(values))
+    untied[shuffle[values[shuffle].argsort(kind="stable")]] = ndtri((np.arange(len(values)) + 0.5) / len(values))
+    tie = np.unique(values, return_inverse=True)[1]
+    return (np.bincount(tie, untied) / np.bincount(tie))[tie], untied
+
+
+def forced_values(rules: Rules, name: str) -> list[float]:
+    return sorted(
+        {
+            r.test.value
+            for r in rules.all
+            if isinstance(r.test, Forced) and r.test.column == name and not np.isnan(r.test.value)
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Teacher:
+    config: Config
+    rules: Rules
+    marginals: Marginals
+    trend: Trend
+    joint: dict[str, CopulaLatent]
+
+    def fit_steps(self, order: Sequence[str]) -> tuple[Step, ...]:
+        with ThreadPoolExecutor(self.config.workers or cpu_count()) as pool:
+            return tuple(pool.map(lambda k: self._fit_step(order[k], order[:k]), range(len(order))))
+
+    def _fit_step(self, name: str, earlier: Sequence[str]) -> Step:
+        training, config = self.trend.training, self.config
+        variable, rng = training.variable(name), np.random.default_rng(training.feature[name])
+        predictors = self._predictors(name, earlier)
+        states = self._states(variable, predictors)
+        chooser = self._fit_chooser(name, states, predictors, rng) if len(states.constants) > 1 else None
+        body = self._fit_body(variable, states, predictors, rng) if states.body_state >= 0 else None
+        if body and config.class_column and config.method != "independent":
+            body = self._by_class(body, variable, states, config.class_column, rng)
+        return Step(
+            variable,
+            training.feature[name],
+            states.constants,
+            states.shares,
+            states.formulas,
+            chooser,
+            body,
+            states.body_state,
+        )
+
+    def _predictors(self, name: str, earlier: Sequence[str]) -> list[str]:
+        config, setting = self.config, self.trend.setting
+        if config.method == "independent":
+            return []
+        if config.predictors != "all":
+            last = earlier[max(len(earlier) - config.predictors, 0) :]
+            earlier = [other for other in earlier if other in last or other == config.class_column]
+        if (
+            config.method == "copula"
+        ):  # a state can depend on the labels, and on whether a measure that forces it is null
+            keys = {r.test.key for r in self.rules.all if isinstance(r.test, Forced) and r.test.column == name}
+            keys |= {*getattr(self.marginals.derived.get(name), "columns", ())}
+            earlier = [other for other in earlier if self.trend.training.variable(other).levels or other in keys]
+        return [*(variable.name for variable in (setting.variables if setting else ())), *earlier]
+
+    def _states(self, variable: Variable, predictors: Sequence[str]) -> States:
+        training, derivation = self.trend.training, self.marginals.derived.get(variable.name)
+        masses, echoes = forced_values(self.rules, variable.name), []
+        if self.config.method == "chain" and derivation is None and not self._couplings(variable.name):
+            masses += point_masses(variable)
+            drawn = [training.variable(name) for name in predictors if name in self.marginals.values]
+            echoes = [] if self._is_bound(variable.name) else find_echoes(training, variable, drawn, masses)
+        states = find_states(training, variable, derivation=derivation, masses=masses, echoes=echoes)
+        if variable.name in self.rules.declared:  # no exceptions, but the source's nulls stay
+            keep = (states.state != states.body_state) | np.isnan(derivation.formula.evaluate(training.block.values))  # type: ignore[union-attr]
+            values = training.block.values | {
+                variable.name: np.where(
+                    keep, training.block.values[variable.name], derivation.formula.evaluate(training.block.values)
+                )
+            }  # type: ignore[union-attr]
+            return find_states(
+                replace(training, block=replace(training.block, values=values)),
+                variable,
+                derivation=derivation,
+                masses=(),
+                echoes=(),
+            )
+        return states
+
+    def _is_bound(self, name: str) -> bool:
+        setting = self.trend.setting
+        return setting is not None and name in setting.cells.bound_labels and name not in self.marginals.derived
+
+    def _fit_chooser(
+        self, name: str, states: States, predictors: Sequence[str], rng: np.random.Generator
+    ) -> Odds | Shares:
+        training, rows = self.trend.training, np.flatnonzero(states.state >= 0)
+        state = states.state[rows]
+        if self._is_bound(name) and self.trend.setting and self.config.method != "independent":
+            return count_shares(training.block.cell[rows], state, len(self.trend.setting.cells))
+        scores = normal_scores(state, rng)[0]
+        lesson = training.lesson(rows, scores, predictors)
+        if not lesson.predictors:
+            return count_shares(np.zeros(len(rows), np.int64), state, 1)
+        if len(states.constants) > MAX_STATES:
+            return fit_shares(lesson, state, rng)
+        positions = np.bincount(state, scores) / np.bincount(state)
+        return fit_odds(lesson, state, positions, self.trend.guesses[name], self.trend.seen[name][rows], rng)
+
+    def _fit_body(
+        self, variable: Variable, states: States, predictors: Sequence[str], rng: np.random.Generator
+    ) -> Body:
+        training, name = self.trend.training, variable.name
+        rows = np.flatnonzero(states.state == states.body_state)
+        values, marginal = training.block.values[name][rows], variable.marginal
+        if marginal is None or len(rows) < np.isfinite(training.block.values[name]).sum():
+            marginal = fit_marginal(
+                values, training.units[rows], min_group=training.min_group, decimals=variable.decimals
+            )
+        couplings = self._couplings(name)
+        if self.config.method == "copula" and name in self.joint:
+            return Body(marginal, self.joint[name], couplings)
+        if not predictors or marginal.low == marginal.high:
+            return Body(marginal, None, couplings)
+        scores, untied = normal_scores(values, rng)
+        lesson = training.lesson(rows, scores, predictors)
+        return Body(
+            marginal, fit_latent(lesson, untied, self.trend.guesses[name], self.trend.seen[name][rows], rng), couplings
+        )
+
+    def _by_class(self, body: Body, variable: Variable, states: States, column: str, rng: np.random.Generator) -> Body:
+        training, rows = self.trend.training, np.flatnonzero(states.state == states.body_state)
+        classes = training.variable(column).levels + 1
+        number, units = class_numbers(training.block.values[column][rows], classes), training.units[rows]
+        untied = normal_scores(training.block.values[variable.name][rows], rng)[1]
+        sizes = count_units(number, units, classes)
+        sizes[sizes < training.min_group] = 0
+        targets = [
+            normal_quantiles(untied[number == k], units[number == k], min_group=training.min_group) if size else GRID
+            for k, size in enumerate(sizes)
+        ]
+        return replace(body, class_column=column, class_targets=np.array(targets), class_rows=sizes)
+
+    def _couplings(self, name: str) -> tuple[tuple[int, float], ...]:
+        features = self.trend.training.feature
+        known = {"easting": EASTING, "northing": NORTHING} | {c: COVARIATE + c for c in self.config.covariates}
+        for _, covariate, _ in self.config.couplings:
+            if known.get(covariate) not in features:
+                raise InputError(
+                    f'couplings: "{covariate}" is no covariate of a located table.{suggestion(covariate, known)}'
+                )
+        return tuple(
+            (features[known[covariate]], slope) for column, covariate, slope in self.config.couplings if column == name
+        )

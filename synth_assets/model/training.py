@@ -1,0 +1,74 @@
+"""The real rows as a block, and the part of them that one fit learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from synth_assets.model.block import SCRATCH, SCRATCH_BINS, Block, bin_scores
+from synth_assets.model.trees.splits import Binned
+from synth_assets.model.variables import Variable
+from synth_assets.space.rings import Surroundings, surround
+
+MAX_PREDICTORS = 80
+UNITS_PER_PREDICTOR = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """Private."""
+
+    variables: tuple[Variable, ...]  # those that are drawn, then those that the place gives
+    block: Block
+    units: np.ndarray
+    rings: tuple[sparse.csr_array, ...] | None
+    min_group: int
+
+    @cached_property
+    def feature(self) -> dict[str, int]:
+        return {variable.name: SCRATCH + i for i, variable in enumerate(self.variables)}
+
+    def variable(self, name: str) -> Variable:
+        return self.variables[self.feature[name] - SCRATCH]
+
+    def lesson(self, rows: np.ndarray, target: np.ndarray, predictors: Sequence[str]) -> "Lesson":
+        """For predicting the normal scores `target` of `rows`. Of too many predictors, the most correlated are kept."""
+        features = np.array([self.feature[name] for name in predictors], np.int32)
+        scores, units = self.block.scores[features].take(rows, axis=1), self.units[rows]
+        room = min(MAX_PREDICTORS, np.count_nonzero(np.bincount(units)) // UNITS_PER_PREDICTOR)
+        spread = scores.std(1)
+        pull = np.abs(scores @ (target - target.mean()).astype(np.float32)) / (spread + 1e-6)
+        kept = np.sort(np.argsort(-pull * (spread > 1e-4), kind="stable")[:room])
+        cell = self.block.cell[rows]
+        around = self.rings and surround(self.rings, cell, units, min_group=self.min_group)
+        variables = [self.variable(predictors[k]) for k in kept]
+        bins = self.block.bins[features[kept]].take(rows, axis=1)
+        return Lesson(
+            target, variables, features[kept], bins, scores[kept], cell, units, around or None, self.min_group
+        )
+
+
+@dataclass(frozen=True)
+class Lesson:
+    target: np.ndarray
+    predictors: list[Variable]
+    features: np.ndarray
+    bins: np.ndarray
+    scores: np.ndarray
+    cell: np.ndarray
+    units: np.ndarray
+    surroundings: Surroundings | None
+    min_group: int
+
+    def binned(self, scratch: dict[int, np.ndarray]) -> Binned:
+        """The predictors for trees, with these predicted scores in a block's scratch rows."""
+        own = [bin_scores(scores.astype(np.float32), np.empty(len(scores), np.uint8)) for scores in scratch.values()]
+        return Binned(
+            np.vstack([*own, self.bins]),
+            np.array([SCRATCH_BINS] * len(own) + [v.scale.width for v in self.predictors], np.int64),
+            np.array([False] * len(own) + [v.levels > 0 or v.scale.width <= 16 for v in self.predictors]),
+            np.array([*scratch, *self.features], np.int32),
+            self.units,
+        )
