@@ -42,7 +42,7 @@ def _write_csv(source: Source, path: Path) -> None:
         columns = [_wkt(plain(batch[n])) if n == source.geometry else _simple(batch[n]) for n in batch.column_names]
         return defuse_formulas(pa.table(columns, names=batch.column_names))
 
-    batches = map(as_text, source.batches)
+    batches = map(as_text, _filled(source))
     first = next(batches)
     with pyarrow.csv.CSVWriter(str(path), first.schema) as writer:
         for batch in chain([first], batches):
@@ -52,7 +52,7 @@ def _write_csv(source: Source, path: Path) -> None:
 def _write_geopackage(source: Source, path: Path) -> None:
     import pyogrio
 
-    tables = iter(source.batches)
+    tables = _filled(source)
     first = next(tables)
     names = _distinct_in_any_case([*first.column_names, "fid"])
     fid = names.pop()
@@ -64,11 +64,12 @@ def _write_geopackage(source: Source, path: Path) -> None:
 
     stream = batches()
     head = next(stream)
+    rest = (batch.cast(head.schema) for batch in stream)  # GDAL crashes on a batch of other types
     geometry = names[first.column_names.index(source.geometry)] if source.geometry else None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         pyogrio.write_arrow(
-            pa.RecordBatchReader.from_batches(head.schema, chain([head], stream)),
+            pa.RecordBatchReader.from_batches(head.schema, chain([head], rest)),
             path,
             layer=path.stem,
             driver="GPKG",
@@ -77,6 +78,17 @@ def _write_geopackage(source: Source, path: Path) -> None:
             crs=source.crs,
             layer_options={"FID": fid, **({"GEOMETRY_NAME": geometry} if geometry else {})},
         )
+
+
+def _filled(source: Source) -> Iterator[pa.Table]:
+    """The batches that hold rows, since an empty tile may not know its types; or the last, if none does."""
+    rows = 0
+    for batch in source.batches:
+        rows += len(batch)
+        if len(batch):
+            yield batch
+    if rows == 0:
+        yield batch
 
 
 def _simple(column: pa.ChunkedArray) -> pa.Array:

@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError, suggestion
-from synth_assets.tables.dates import format_times, parse_times
+from synth_assets.tables.dates import LEADING_DIGITS, format_times, parse_times
 from synth_assets.tables.encoding import decode_column, encode_column
 from synth_assets.tables.formats.source import Source
 from synth_assets.tables.geometry import centroids, point_wkb, shapes
 from synth_assets.tables.kinds import kind_of, storable, stored_times
+from synth_assets.tables.numerals import read_plain
 from synth_assets.tables.outlines import find_geometry, to_wkb
 from synth_assets.tables.pairs import find_pairs
 from synth_assets.tables.parsing import NO_VALUE, Conventions, parse, stray_error, tidy
@@ -130,6 +131,8 @@ def _as_levels(text: pa.Array, column: Column) -> pa.Array:
 
 
 def _from_text(text: pa.Array, column: Column, conventions: Conventions) -> pa.Array:
+    if column.format in LEADING_DIGITS and (digits := read_plain(tidy(text))) is not None:
+        return parse_times(digits, column.format) if is_text(column.type) else digits
     if column.format and (times := parse_times(text, column.format)).null_count == text.null_count:
         return times
     parsed = parse(column.name, text, conventions, share=0)

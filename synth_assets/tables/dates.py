@@ -129,7 +129,7 @@ def _first_that_reads(value: str, formats: tuple[str, ...]) -> str | None:
 
 def _zone(text: pa.Array) -> str:
     """The one offset that all values have, or else UTC."""
-    offsets = pc.unique(pc.extract_regex(text, r"(?P<hours>[-+]\d\d):?(?P<minutes>\d\d)?$")).to_pylist()
+    offsets = pc.unique(pc.struct_field(pc.extract_regex(text, r"(?P<offset>[-+]\d\d(?::?\d\d)?)$"), 0)).to_pylist()
     if len(offsets) > 1 or offsets[0] is None:
         return "UTC"
-    return f"{offsets[0]['hours']}:{offsets[0]['minutes'] or '00'}".replace("+00:00", "UTC")
+    return f"{offsets[0][:3]}:{offsets[0][3:].lstrip(':') or '00'}".replace("+00:00", "UTC")

@@ -45,7 +45,7 @@ def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":
     if column.dtype is None:
         return array.to_pandas(date_as_object=False)
     if column.dtype == "object":
-        return array.to_pandas(integer_object_nulls=True).astype(object)
+        return pd.Series(array.to_pylist(), dtype=object)
     if column.dtype == "category":
         return array.to_pandas(date_as_object=False).astype("category")
     dtype = pd.ArrowDtype(array.type) if column.dtype == "arrow" else pd.api.types.pandas_dtype(column.dtype)

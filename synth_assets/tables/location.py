@@ -65,16 +65,17 @@ def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Sch
         draft.notes.append(f"{missing:,} rows have no location.")
     destination = _of_columns(draft, goal, target.crs or location.crs or "none", "destination") if goal else None
     copies: list[Copy] = []
-    for pair in pairs:
+    for pair in sorted(pairs, key=lambda pair: not pair.is_destination):
+        same_units = pair.in_degrees == _is_geographic(location.crs)
         fitted = [fit_copy(name, draft.values(name), x, y) for name in (pair.x, pair.y)]
-        if None not in fitted and not pair.is_destination:
+        # Short trips end close to where they start, so a second pair of columns in the same units is no copy.
+        if None not in fitted and not pair.is_destination and not (same_units and pair.in_degrees and location.x):
             copies += filter(None, fitted)
             draft.assign(pair, "coordinate", "it restates the location")
         elif config.destination == "none" or (pair.is_bare and not pair.is_destination):
             continue
         elif destination is None and (pair.in_degrees or not _is_geographic(location.crs)):
-            same = pair.in_degrees == _is_geographic(location.crs)
-            destination = _of_columns(draft, pair, (location.crs or "none") if same else None, "destination")
+            destination = _of_columns(draft, pair, (location.crs or "none") if same_units else None, "destination")
         else:
             draft.assign(pair, "text", "a further pair of coordinates, which would give away real places")
     return replace(schema, destination=destination, copies=tuple(copies))

@@ -10,12 +10,15 @@ from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
 from synth_assets.tables.files import BESIDE_DATA, format_of, is_hidden, parts
 from synth_assets.tables.formats import arrow
 from synth_assets.tables.formats.source import Source, choose_layer
+from synth_assets.tables.numerals import read_plain
+from synth_assets.tables.parsing import has_leading_zeros
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +28,7 @@ Readable: TypeAlias = "Path | str | pd.DataFrame | pa.Table"
 MAX_COLUMNS = 2_000  # the correlation matrix, and the pairs that gates compare, grow with their square
 MAX_ROWS = 1_000_000  # with these, a correlation's standard error is 0.001: more rows would add nothing
 MAX_CELLS = 30_000_000  # a wide table is sampled further, to bound memory
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 UNREADABLE = (OSError, pa.ArrowException, zipfile.BadZipFile, EOFError)
 
 
@@ -82,18 +86,20 @@ def _checked(batch: pa.Table) -> pa.Table:
 def _open_parts(source: Path, config: Config) -> Source:
     paths = parts(source)
     first = _open_file(paths[0], config)
+    keys = _partition_keys(paths, source, first.untyped)
 
     def batches() -> Iterator[pa.Table]:
         schema = None
-        for path in paths:
-            part = first if path == paths[0] else _open_file(path, config)
+        for place, path in enumerate(paths):
+            part = first if place == 0 else _open_file(path, config)
             if part.crs != first.crs:
                 raise InputError(f"{path} is in another CRS than {paths[0].name}.")
             try:
                 for batch in part.batches:
-                    batch = _with_partition_keys(batch, path, source, part.untyped) if path != source else batch
-                    schema = batch.schema if path == paths[0] else _unified(schema, batch.schema, path)
-                    yield batch if path == paths[0] else batch.select(schema.names)
+                    for name in [name for name in keys if name not in batch.column_names]:
+                        batch = batch.append_column(name, pa.repeat(keys[name][place], batch.num_rows))
+                    schema = batch.schema if place == 0 else _unified(schema, batch.schema, path)
+                    yield batch if place == 0 else batch.select(schema.names)
             except UNREADABLE as error:
                 raise _unreadable(path, error) from None
             first.notes.extend([note for note in part.notes if note not in first.notes])
@@ -111,15 +117,17 @@ def _unified(earlier: pa.Schema, schema: pa.Schema, path: Path) -> pa.Schema:
         raise InputError(f"{path} and the parts before it differ in a column's type. {error}.") from None
 
 
-def _with_partition_keys(batch: pa.Table, path: Path, source: Path, untyped: bool) -> pa.Table:
-    """Folders named `key=value`, as Hive and Spark write them, hold a column of the table."""
-    for folder in path.parent.parts:
-        name, equals, text = unquote(folder).partition("=")
-        if equals and folder not in source.parts and name not in batch.column_names:
-            value = int(text) if text.isdecimal() and str(int(text)) == text and not untyped else text
-            is_null = text == "__HIVE_DEFAULT_PARTITION__"
-            batch = batch.append_column(name, pa.repeat(None if is_null else value, batch.num_rows))
-    return batch
+def _partition_keys(paths: list[Path], source: Path, untyped: bool) -> dict[str, pa.Array]:
+    """Folders named `key=value`, as Hive and Spark write them, hold a column of the table: its value for each part."""
+    folders = [[part for part in path.parent.parts if "=" in part and part not in source.parts] for path in paths]
+    keys = [dict(unquote(folder).split("=", 1) for folder in found) for found in folders]
+    columns = {}
+    for name in keys[0]:
+        text = pa.array([key.get(name, HIVE_NULL) for key in keys])
+        text = pc.if_else(pc.equal(text, HIVE_NULL), None, text)
+        numbers = None if untyped or has_leading_zeros(text) else read_plain(text)
+        columns[name] = text if numbers is None else numbers
+    return columns
 
 
 def _open_file(path: Path, config: Config) -> Source:

@@ -58,7 +58,7 @@ def open_frame(frame: "pd.DataFrame") -> Source:
             geometry = name if geometry is None else geometry
             if name == geometry and series.array.crs is not None:
                 crs = series.array.crs.to_string()
-            arrays.append(pa.array(series.array.to_wkb(), pa.binary()))
+            arrays.append(_wkb(series.array))
         else:
             array, dtypes[str(name)] = from_series(series)
             arrays.append(array)
@@ -104,4 +104,10 @@ def _with_wkb(batch: pa.Table, name: str, encoding: str) -> pa.Table:
 
     field = pa.field(name, batch[name].type, metadata={EXTENSION: f"geoarrow.{encoding}"})
     frame = geopandas.GeoDataFrame.from_arrow(pa.table([batch[name]], schema=pa.schema([field])))
-    return batch.set_column(batch.column_names.index(name), name, pa.array(frame.geometry.to_wkb(), pa.binary()))
+    return batch.set_column(batch.column_names.index(name), name, _wkb(frame.geometry.array))
+
+
+def _wkb(geometries: Any) -> pa.Array:
+    import geopandas
+
+    return pa.array(geopandas.array.to_wkb(geometries), pa.binary())

@@ -19,6 +19,8 @@ FAULTS = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
 def open_layer(path: Path, config: Config, member: str | None = None) -> Source:
     """`member` names the file within a zip archive."""
     address = f"/vsizip/{path}/{member}" if member else str(path)
+    if path.suffix == ".shp" and not any(path.with_suffix(suffix).exists() for suffix in (".dbf", ".DBF")):
+        raise InputError(f"{path.with_suffix('.dbf')} is missing, and a Shapefile keeps its attributes there.")
     try:
         names = [name for name, _ in pyogrio.list_layers(address) if name != STYLES]
         # A file of one layer is read whatever its name: a member of an archive was already chosen by `layer`.

@@ -16,7 +16,7 @@ DIGITS = 15  # what a spreadsheet shows of a number; the rest is the noise of it
 def open_spreadsheet(path: Path, config: Config) -> Source:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+            sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}.") from None
     name = choose_layer([name for name, sheet in sheets.items() if sheet.height], config.layer, str(path), "sheet")
