@@ -44,35 +44,40 @@ def each(risk: float, compared: ArrayLike) -> float:
 
 def make_gate(name: str, found: list[Departures], halves: list[Departures], *, blocking: bool) -> Gate:
     """`halves` are the same measures between two halves of the source, as far as they could be taken."""
-    baseline = {departures.measure: departures for departures in halves}
-    figures, breakdown, complaints = [], [], []
+    baseline = {departures.measure: departures.values for departures in halves}
+    figures, breakdown, complaints, remedies = [], [], [], []
     for departures in found:
-        usual = baseline.get(departures.measure)
-        listed, failures = _figures(departures, usual)
+        listed, failures, usual = _figures(departures, baseline.get(departures.measure, np.nan))
         if listed:
-            worst = _figures(usual, None)[0] if usual else []
-            figures.append(replace(listed[0], halves=worst[0].value if worst else None))
+            figures.append(replace(listed[0], halves=usual))
             breakdown += listed
         if failures:
             more = f"; and {failures - NAMED} more" if failures > NAMED else ""
             named = "; ".join(map(_in_words, listed[: min(failures, NAMED)]))
-            complaints.append(f"{departures.title}: {named}{more}. {departures.advice}")
+            complaints.append(f"{departures.title}: {named}{more}.")
+            remedies.append(departures.advice)
     if not figures:
         return Gate(name, True, 0.0, 0.0, "This table has nothing for the gate to measure.", blocking)
     lead = next((figure for figure in figures if not figure.passed), figures[0])
-    detail = " ".join(complaints) or f"{lead.title}: {_in_words(lead)}."
-    return Gate(name, not complaints, lead.value, lead.threshold or 0.0, detail, blocking, (*figures,), (*breakdown,))
+    advice = " ".join(dict.fromkeys(remedies))
+    detail = " ".join([*complaints, advice]) if complaints else f"{lead.title}: {_in_words(lead)}."
+    threshold = lead.threshold or 0.0
+    return Gate(name, not complaints, lead.value, threshold, detail, blocking, (*figures,), (*breakdown,), advice)
 
 
-def _figures(departures: Departures, halves: Departures | None) -> tuple[list[Figure], int]:
-    """The figures that come nearest to their thresholds or go furthest past them, and how many go past."""
+def _figures(departures: Departures, halves: ArrayLike) -> tuple[list[Figure], int, float | None]:
+    """The figures nearest to their thresholds or furthest past them; how many go past; and the halves' worst.
+
+    The halves' worst is taken over comparisons that are held no less tightly than the first figure.
+    """
     values = np.array(departures.values, float, ndmin=1)
-    usual = halves.values if halves and np.shape(halves.values) == np.shape(departures.values) else np.nan
-    thresholds = np.maximum(departures.tolerance, departures.noise)
-    thresholds, real, synthetic, usual = (
-        np.broadcast_to(array, values.shape) for array in (thresholds, departures.real, departures.synthetic, usual)
+    thresholds, real, synthetic, halves = (
+        np.broadcast_to(array, values.shape).astype(float)
+        for array in (np.maximum(departures.tolerance, departures.noise), departures.real, departures.synthetic, halves)
     )
     compared = np.flatnonzero(~np.isnan(values))
+    if not len(compared):
+        return [], 0, None
     severity = (values / np.maximum(thresholds, 1e-12)).ravel()[compared]
     figures = []
     for flat in compared[np.argsort(-severity, kind="stable")][: LISTED if values.ndim > 1 else None]:
@@ -81,13 +86,14 @@ def _figures(departures: Departures, halves: Departures | None) -> tuple[list[Fi
             Figure(
                 departures.measure,
                 departures.title,
-                float(values[index]),
-                float(thresholds[index]),
+                values.item(flat),
+                thresholds.item(flat),
                 *departures.subject(*index),
-                *(number(float(array[index])) for array in (real, synthetic, usual)),
+                *(number(array.item(flat)) for array in (real, synthetic, halves)),
             )
         )
-    return figures, int((values > thresholds).sum())
+    usual = np.fmax.reduce(halves[thresholds <= figures[0].threshold])
+    return figures, int((values > thresholds).sum()), number(usual)
 
 
 def _in_words(figure: Figure) -> str:

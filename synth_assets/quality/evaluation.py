@@ -16,7 +16,7 @@ from synth_assets.quality.holdout import Trial, twin_trial
 from synth_assets.quality.records import RecordSpace, fit_record_space
 from synth_assets.quality.reported import correlations, curves, reported_figures
 from synth_assets.quality.samples import Comparison, fit_layout
-from synth_assets.quality.sampling import SAMPLE_ROWS, scan
+from synth_assets.quality.sampling import sample_rows, scan
 from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.ingest import conform, ingest
 from synth_assets.tables.schema import Table
@@ -64,16 +64,17 @@ def judge(
     `reference` is what a steered sample should resemble: the source, filtered or thinned in the same way. Rules and
     privacy are always judged against the whole source.
     """
-    book = rules.write_rulebook(real, find_rules(real, config).all, own=model is not None)
+    known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none
+    book = rules.write_rulebook(real, known.all, own=model is not None)
     sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers)
-    layout = fit_layout(real, config.privacy.min_group)
+    layout, size = fit_layout(real, config.privacy.min_group), sample_rows(real.schema)
     whole = Comparison(layout, layout.sample(real), layout.sample(sample), config)
-    both = replace(whole, real=(whole.real if reference is None else layout.sample(reference)).head(SAMPLE_ROWS))
+    both = replace(whole, real=(whole.real if reference is None else layout.sample(reference)).head(size))
     trial, notes = _trial(real, whole, holdout, with_twin=model is not None)
 
     # The work is many small products and trees, on which threads spend longer waiting than working.
     with threadpool_limits(1):
-        halves, space = both.halves(), fit_record_space(whole.real.head(SAMPLE_ROWS), layout.levels)
+        halves, space = both.halves(), fit_record_space(whole.real.head(size), layout.levels)
         found = _compare(both, whole, space, trial)
         found["rules"] = rules.measure(book, broken, sample, RISK, **_tolerance(config, "rules"))
         usual = _compare(halves, halves, space, None) if len(halves.synthetic) else {}

@@ -10,6 +10,7 @@ from synth_assets.tables.encoding import units
 from synth_assets.tables.schema import Table
 
 TWIN_ROWS = 10_000  # at most: a model of fewer rows holds on to each no less, and the fit costs less
+DRAWN_ROWS = 20_000  # an attack gains from more rows, and whoever holds the model can draw any number
 
 
 @dataclass(frozen=True)
@@ -27,4 +28,4 @@ def twin_trial(real: Table, layout: Layout, config: Config) -> Trial:
     kept = np.random.default_rng(1).random(keys.max() + 1)[keys] < 2 * TWIN_ROWS / len(real)
     first = first_half(keys)
     seen, unseen = (real.take(np.flatnonzero(kept & side)) for side in (first, ~first))
-    return Trial(*map(layout.sample, (seen, unseen, fit_table(seen, config).table(len(seen), 0))))
+    return Trial(*map(layout.sample, (seen, unseen, fit_table(seen, config).table(DRAWN_ROWS, 0))))

@@ -8,7 +8,7 @@ import numpy as np
 from synth_assets.config import Config
 from synth_assets.model.correlation import spearman
 from synth_assets.model.groups import count_units, has_group
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.marginal import protected_ends
 from synth_assets.quality.derived import derived_measures, positions
 from synth_assets.quality.statistics.noise import crowding, likeness
 from synth_assets.quality.statistics.ranks import shared_rows
@@ -129,12 +129,10 @@ def fit_layout(real: Table, min_group: int) -> Layout:
     encoded, keys = encode(real.rows, real.schema), units(real)
     columns = {name: values for name, values in encoded.items() if real.schema[name].role == "measure"}
     columns |= derived_measures(real)
-    decimals = {column.name: column.decimals for column in real.schema.columns}
     low, high = np.full((2, len(columns)), np.nan)
-    for j, (name, values) in enumerate(columns.items()):
+    for j, values in enumerate(columns.values()):
         if has_group(keys[np.isfinite(values)], min_group):
-            marginal = fit_marginal(values, keys, min_group=min_group, decimals=decimals.get(name))
-            low[j], high[j] = marginal.low, marginal.high
+            low[j], high[j] = protected_ends(values, keys, min_group)
     labels = [column for column in real.schema.columns if column.is_label]
     rare = np.array([0 if OTHER in c.levels else len(real.rare_levels.get(c.name, ())) for c in labels])
     spread = np.minimum(rare * min_group / 2 / (keys.max() + 1), MOST_SPREAD)

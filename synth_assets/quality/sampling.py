@@ -15,6 +15,7 @@ from synth_assets.tables.ingest import conform_batches
 from synth_assets.tables.schema import Schema, Table
 
 SAMPLE_ROWS = 50_000  # a KS distance is then known to 0.01, and a correlation to 0.02, at the gates' risk
+SAMPLE_CELLS = 5_000_000  # past 100 columns the sample shrinks, since work on pairs grows with their square
 BATCH_ROWS = 2**18
 
 Tally = Callable[[pa.Table], Mapping[Any, int]]
@@ -49,8 +50,12 @@ class _Reservoir:
         return self.parts[0]
 
 
-def read_sample(synthetic: Path | Table, schema: Schema, rows: int = SAMPLE_ROWS, seed: int = 0) -> Table:
-    """At most `rows` rows, in random order. The result's `source_rows` counts them all."""
+def sample_rows(schema: Schema) -> int:
+    return min(SAMPLE_ROWS, SAMPLE_CELLS // max(len(schema.columns), 1))
+
+
+def read_sample(synthetic: Path | Table, schema: Schema, rows: int | None = None, seed: int = 0) -> Table:
+    """At most `rows` rows (by default `sample_rows`), in random order. The result's `source_rows` counts them all."""
     return scan(synthetic, schema, lambda batch: {}, rows=rows, seed=seed)[0]
 
 
@@ -59,12 +64,12 @@ def scan(
     schema: Schema,
     tally: Tally,
     *,
-    rows: int = SAMPLE_ROWS,
+    rows: int | None = None,
     seed: int = 0,
     workers: int | None = None,
 ) -> tuple[Table, Counter[Any]]:
     """The sample, and the sum of `tally` over batches that hold every row."""
-    reservoir = _Reservoir(rows)
+    reservoir = _Reservoir(rows or sample_rows(schema))
 
     def read(number: int, part: Path | Table) -> Counter[Any]:
         rng, counts = np.random.default_rng([seed, number]), Counter[Any]()

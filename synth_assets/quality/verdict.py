@@ -42,6 +42,7 @@ class Gate:
     blocking: bool = True  # False under `gates: {name: warn}`
     figures: tuple[Figure, ...] = ()  # the worst of each measure, beside the worst of two real halves
     breakdown: tuple[Figure, ...] = ()  # per column, pair or rule: each measure's worst first, the mildest left off
+    advice: str = ""  # what to try, as `detail` ends; empty if the gate passed
 
 
 @dataclass(frozen=True)

@@ -17,21 +17,19 @@ def measure(both: Comparison, risk: float, tolerance: float = TOLERANCE) -> list
     layout = both.layout
     if not both.related.any():
         return []
-    given = np.flatnonzero(both.related)
-    real = both.real.values[:, given]
+    real = np.where(both.related, both.real.values, 0)
     medians = np.nanmedian(real, axis=0)
     # Rows at the median join whichever side is smaller, so that a flag splits into its two values.
     upwards = (real > medians).sum(axis=0) < (real < medians).sum(axis=0)
     cuts = np.where(upwards, np.nextafter(medians, -np.inf), medians)
 
     def members(sample: Sample) -> list[Members]:
-        values = sample.values[:, given]
-        return [(values > cuts).T, (values <= cuts).T, members_by_level(sample.labels, layout.levels)]
+        return [(sample.values > cuts).T, (sample.values <= cuts).T, members_by_level(sample.labels, layout.levels)]
 
-    groups = [(layout.measures[j], f"is {side} its median") for side in ("above", "below") for j in given]
+    groups = [(name, f"is {side} its median") for side in ("above", "below") for name in layout.measures]
     for name in layout.labels:
         groups += [(name, f"is {level}") for level in (*layout.schema[name].levels, "null")]
-    wanted = np.vstack([both.pairs[given], both.pairs[given], np.tile(both.related, (sum(layout.levels), 1))])
+    wanted = np.vstack([both.pairs, both.pairs, np.tile(both.related, (sum(layout.levels), 1))])
 
     def subject(group: int, j: int) -> Subject:
         column, condition = groups[group]

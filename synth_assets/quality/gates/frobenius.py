@@ -27,7 +27,7 @@ def _correlations(both: Comparison, risk: float, tolerance: float) -> list[Depar
     # As for means: the variance of both samples together, or a side's own if that is larger.
     size = min(len(real), len(synthetic))
     joint = spearman_variance(np.vstack([real.values[:size], synthetic.values[:size]]))
-    own = spearman_variance(synthetic.values)
+    own = spearman_variance(synthetic.values[:size])
     variances = np.maximum(joint, spearman_variance(real.values)) / n + np.maximum(joint, own) / m
     gaps = np.where(compared, np.abs(real.correlation - synthetic.correlation), np.nan)
     above = np.triu(np.ones_like(compared), 1)

@@ -15,6 +15,7 @@ from synth_assets.quality.samples import MIN_ROWS, Comparison, Sample
 from synth_assets.quality.statistics.closeness import (
     NEAR,
     closest_share,
+    dimension,
     membership_auc,
     near_copies,
     repeated,
@@ -42,20 +43,24 @@ def measure(
 ) -> list[Departures]:
     """A `tolerance` is the excess over chance that every measure allows."""
     risk = 2 * risk / MEASURES  # one-sided
-    found = [*_rows(both.real, both.synthetic, space, risk), *_sites(both, risk)]
+    found = [*_rows(both, space, risk), *_sites(both, risk)]
     if tolerance is not None:
         found = [replace(departures, tolerance=tolerance) for departures in found]
     return found + (_against_unseen(trial, space, risk, tolerance) if trial else [])
 
 
-def _rows(real: Sample, synthetic: Sample, space: RecordSpace, risk: float) -> list[Departures]:
+def _rows(both: Comparison, space: RecordSpace, risk: float) -> list[Departures]:
+    real, synthetic = both.real, both.synthetic
+
     def copies(key: str, title: str, known: np.ndarray, drawn: np.ndarray) -> Departures:
         keys = row_keys(known)
         chance = repeated(keys, real.units)
         if known.shape == real.labels.shape:
             # The shares of levels are no secret, and with nothing but labels they alone give many matches.
             chance = max(chance, np.isin(row_keys(real.independent_labels), keys), key=np.mean)
-        return _excess(key, title, np.isin(row_keys(drawn), keys), chance, real, synthetic, COPIED_ROWS, risk)
+        excess = _excess(key, title, np.isin(row_keys(drawn), keys), chance, real, synthetic, COPIED_ROWS, risk)
+        # Another sample has more rows in "(other)" than the source, and those match more easily.
+        return replace(excess, noise=np.add(excess.noise, chance.mean() * both.layout.borderline.max(initial=0)))
 
     if not real.columns.size:
         return []
@@ -70,7 +75,7 @@ def _rows(real: Sample, synthetic: Sample, space: RecordSpace, risk: float) -> l
     if len(distinct) >= MIN_ROWS and real.numbers.size:
         near = near_copies(distinct, space.embed(synthetic.head(QUERIES)))
         chance = near_copies(distinct, records[:QUERIES], own=True) | repeated(keys, searched.units)[:QUERIES]
-        allowed = NEAR_COPIES + LATTICE * NEAR ** max(real.values.shape[1] + real.axes.shape[1], 2)
+        allowed = NEAR_COPIES + LATTICE * NEAR ** max(dimension(distinct), 2)
         found.append(_excess("near_rows", "near copies of rows", near, chance, real, synthetic, allowed, risk))
     return found
 

@@ -8,6 +8,7 @@ from sklearn.neighbors import NearestNeighbors
 NEAR = 0.25  # a near copy is this much closer to one real point than to the next (the ratio test of Lowe 2004)
 TREE_DIMENSIONS = 6  # past it, a k-d tree is slower than comparing all pairs
 CALIBRATION_NEIGHBOURS = 5
+DIMENSION_PROBES = 200
 
 
 def nearest(points: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,6 +32,13 @@ def near_copies(distinct: np.ndarray, queries: np.ndarray, *, own: bool = False)
     """Whether each query singles out one of the distinct points. With `own`, each is itself one, and is left out."""
     distances = nearest(distinct, queries, 2 + own)[0]
     return distances[:, -2] < NEAR * distances[:, -1]
+
+
+def dimension(distinct: np.ndarray) -> float:
+    """How many dimensions points really fill, from how the distance to neighbours grows (Farahmand et al. 2007)."""
+    distances = nearest(distinct, distinct[:DIMENSION_PROBES], min(len(distinct), 17))[0]
+    growth = np.median(distances[:, -1] / np.maximum(distances[:, distances.shape[1] // 4], np.finfo(float).eps))
+    return float(np.log(4) / np.log(max(growth, 1.01)))
 
 
 def closest_share(seen: np.ndarray, unseen: np.ndarray, queries: np.ndarray, units: np.ndarray) -> tuple[float, float]:

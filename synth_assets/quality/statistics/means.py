@@ -31,14 +31,11 @@ def members_by_level(labels: np.ndarray, levels: list[int]) -> sparse.csr_array:
 
 def group_means(members: list[Members], values: np.ndarray, units: np.ndarray, likeness: np.ndarray) -> GroupMeans:
     present = ~np.isnan(values)
-    filled = np.ascontiguousarray(np.nan_to_num(values))
-
-    def sums(terms: np.ndarray | sparse.csr_array) -> np.ndarray:
-        return np.vstack([part @ terms for part in members])
-
-    rows = sums(present.astype(float))
-    mean = sums(filled) / np.maximum(rows, 1)
-    variance = np.maximum(sums(filled**2) / np.maximum(rows, 1) - mean**2, 0)
+    filled = np.where(present, values, 0)
+    terms = np.ascontiguousarray(np.hstack([present, filled, filled**2]))
+    rows, sums, squares = np.hsplit(np.vstack([part.astype(float) @ terms for part in members]), 3)
+    mean = sums / np.maximum(rows, 1)
+    variance = np.maximum(squares / np.maximum(rows, 1) - mean**2, 0)
     if units.max() + 1 == len(units):
         return GroupMeans(rows, rows, rows, mean, variance)
     by_unit = members_by_level(units[:, None], [units.max() + 1]).T
