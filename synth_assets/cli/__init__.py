@@ -1,12 +1,14 @@
 """The `synth-assets` command."""
 
 import sys
+import traceback
 
 from synth_assets.cli.commands import app
 from synth_assets.cli.display import printable
 from synth_assets.errors import InputError
 
 BAD_INPUT = 2
+FAULT = 70  # EX_SOFTWARE. Python's own 1 would read as a failed gate
 
 
 def main() -> None:
@@ -15,3 +17,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(FAULT)

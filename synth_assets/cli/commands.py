@@ -82,12 +82,12 @@ def run(
 
 
 @app.command()
-def init(source: Annotated[Path, typer.Argument(help="A data file.")], settings: Settings = None) -> None:
+def init(source: Annotated[Path, typer.Argument(help="A data file.")]) -> None:
     """Print a commented config: each column's role and why, with open questions marked."""
-    config = _dataset(source, _overrides(settings)).config
+    _require(source)
     from synth_assets.pipeline.standalone import propose
 
-    print(propose(source, config), end="")
+    print(propose(source), end="")
 
 
 @app.command()

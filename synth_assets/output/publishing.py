@@ -79,6 +79,13 @@ def reject(out: Path, files: Mapping[str, Path]) -> None:
     _write(out / REJECTED, files, {"files": {name: file_digest(path) for name, path in files.items()}})
 
 
+def reusable_export(out: Path, name: str, tiles: Iterable[str]) -> Path | None:
+    """The published export `name`, if it is undamaged and was made from these tiles."""
+    listed, path = _manifest(out / CURRENT).get("files", {}), out / CURRENT / name
+    is_same = {file for file in listed if file.startswith(f"{SYNTHETIC}/")} == set(tiles)
+    return path if is_same and path.exists() and listed.get(name) == file_digest(path) else None
+
+
 def files_under(folder: Path, name: str) -> dict[str, Path]:
     """A folder's files, to be published in the folder `name`."""
     return {f"{name}/{path.relative_to(folder)}": path for path in folder.rglob("*") if path.is_file()}
@@ -113,7 +120,7 @@ def _write(folder: Path, files: Mapping[str, Path], manifest: dict[str, Any]) ->
         partial.write_text(json.dumps(manifest, indent=1))
     for name, source in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if Path(name).parts[0] == SYNTHETIC:
+        if name.startswith(SYNTHETIC):
             link_or_copy(source, folder / name)
         else:  # a copy, so that a change to the published file cannot reach the private one
             with atomic(folder / name) as partial:

@@ -53,7 +53,7 @@ class Build(ExitStack):
 
     @cached_property
     def store(self) -> Store:
-        claim = claimed(self.out, NAMES, "run", self.dataset.source, self.listener.waiting)
+        claim = claimed(self.out, [*NAMES, *self._exports], "run", self.dataset.source, self.listener.waiting)
         private = self.enter_context(claim)
         remove_partials(private)
         return Store(private)
@@ -160,12 +160,25 @@ class Build(ExitStack):
         if self.unattended and (changes := self.changes()):
             raise Withheld(drift.explain(changes))
         files = {f"{SYNTHETIC}/{tile.name}": self.staging / tile.name for tile in tiles.values()}
+        files |= {
+            name: publishing.reusable_export(self.out, name, files) or self._export(name) for name in self._exports
+        }
         files |= files_under(self.place("model") / MODEL, MODEL)
         for step, name in (("report", GATES), ("report", REPORT), ("summaries", SUMMARIES), ("real_table", PROFILE)):
             files[name] = self.place(step) / name
         version = publishing.publish(self.out, files, "run")
         remove_staging(self.store.folder)
         return version
+
+    @property
+    def _exports(self) -> list[str]:
+        return [f"{SYNTHETIC}.{suffix}" for suffix in self.config.formats]
+
+    def _export(self, name: str) -> Path:
+        from synth_assets.output.exports import export
+
+        export(self.staging, path := self.staging.parent / name)
+        return path
 
     @property
     def _published(self) -> Path:

@@ -1,4 +1,4 @@
-"""The two jobs that need no asset graph: rows from a saved model, and the verdict on any generator's rows."""
+"""The jobs that need no asset graph: rows from a saved model, a verdict on any generator's rows, a first config."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,13 +60,13 @@ def check(real: Path, synthetic: Path, holdout: Path | None, out: Path, config: 
     return verdict
 
 
-def propose(source: Path, config: Config) -> str:
+def propose(source: Path) -> str:
     """A commented config for a source, with the rules that were found in it."""
     from synth_assets.model.rules import find_rules
-    from synth_assets.tables.ingest import ingest
-    from synth_assets.tables.proposal import propose_config
+    from synth_assets.tables.proposal import propose_config, read_despite_questions
 
-    found = [" ".join(rule.text.splitlines()) for rule in find_rules(ingest(source, config), config).all]
+    table, _ = read_despite_questions(source)
+    found = [" ".join(rule.text.splitlines()) for rule in find_rules(table, Config()).all]
     heading = ["", "# These rules were found in the source, and will hold in the output with no line here:"]
     return "\n".join(
         [propose_config(source).rstrip(), *(heading if found else []), *(f"#   {text}" for text in found), ""]
