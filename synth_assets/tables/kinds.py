@@ -121,7 +121,7 @@ def _parse(name: str, text: pa.Array, conventions: Conventions, source: Source, 
         # Whatever they look like, labels and keys keep their spelling. Only plain numbers lose nothing as numbers.
         numbers = read_plain(tidy(text)) if source.untyped else None
         return None if numbers is None else Parsed(numbers)
-    return parse(name, text, conventions, share=0 if override else MOSTLY)
+    return parse(name, text, conventions, share=0 if override else 0.5)
 
 
 def _from_text(
@@ -135,7 +135,10 @@ def _from_text(
         parsed = None
     if parsed and parsed.stray:
         has_levels = not parsed.times and len(pc.unique(text)) <= min(FEW_LEVELS, len(text) / 3)
-        if is_measure or (source.untyped and not is_label and not has_levels):
+        # Ticket numbers mix digits and letters. Amounts with fractions do not, even if a third of them read "<0.5".
+        is_clear = parsed.values.null_count - tidy(text).null_count <= (1 - MOSTLY) * len(text)
+        is_clear |= pa.types.is_floating(parsed.values.type)
+        if is_measure or (source.untyped and is_clear and not is_label and not has_levels):
             raise stray_error(name, parsed, f"Set columns.{name} to category, or fix the cell.")
         parsed = None
     if parsed is None:

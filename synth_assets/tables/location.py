@@ -15,7 +15,8 @@ from synth_assets.tables.geometry import centroids, coordinates
 from synth_assets.tables.numerals import decimals_of
 from synth_assets.tables.outlines import inspect
 from synth_assets.tables.pairs import Pair, find_pairs
-from synth_assets.tables.schema import Column, Copy, Location, Schema
+from synth_assets.tables.personal import matching
+from synth_assets.tables.schema import Column, Copy, Location, Schema, is_text
 
 LON_LAT = "EPSG:4326"
 STRAY = 0.05  # up to this share of impossible coordinates are placeholders such as -999; more is another CRS
@@ -61,6 +62,8 @@ def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Sch
         return schema
     schema = replace(schema, location=location, columns=tuple(draft.columns.values()))
     x, y = coordinates(pa.table(draft.arrays), schema)
+    if np.isnan(x).all():
+        raise InputError("No row has a location that can be read. Set location to none for a plain table.")
     if missing := np.isnan(x).sum():
         draft.notes.append(f"{missing:,} rows have no location.")
     destination = _of_columns(draft, goal, target.crs or location.crs or "none", "destination") if goal else None
@@ -84,9 +87,9 @@ def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Sch
 def _is_plausible(draft: Draft, pair: Pair, crs: str | None) -> bool:
     kinds = {draft.columns[name].kind for name in (pair.x, pair.y)}
     if not kinds <= {"float", "integer"}:
-        text = draft.arrays[pair.y].drop_null()
-        if pair.in_degrees and kinds == {"string"} and pc.any(pc.match_substring_regex(text, r"\d.*[NS°]")).as_py():
-            raise InputError(f"{pair.x} and {pair.y} are text. Write them as signed decimal degrees, such as -73.98.")
+        text = next((draft.arrays[name] for name in (pair.x, pair.y) if is_text(draft.arrays[name].type)), None)
+        if pair.in_degrees and text is not None and matching(text, r"\d") > 0.5:
+            raise InputError(f"{pair.x} or {pair.y} is text. Write them as signed decimal degrees, such as -73.98.")
         return False
     x, y = draft.values(pair.x), draft.values(pair.y)
     located = np.isfinite(x) & np.isfinite(y) & ((x != 0) | (y != 0))

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 MAX_DECIMALS = 12  # values with more are taken to use all of a float
 MARKS = (".", ",")
-_GROUPS = r"[ \x{a0}\x{202f}\x{2009}'’]"
+SIGNS = (("[−–]", "-"), (r"^\+|\s*[$€£¥₹%°]\s*", ""), (r"^\((.*)\)$|^([^-]+)-$", r"-\1\2"))
+_GROUPS = "[ '’]"
 
 
 def read_plain(text: pa.Array) -> pa.Array | None:
@@ -25,7 +26,9 @@ def read_plain(text: pa.Array) -> pa.Array | None:
 def respell(text: pa.Array, mark: str) -> pa.Array:
     """Each number as a program would write it, given its decimal mark; null where a value is no number."""
     point, other = (r"\.", ",") if mark == "." else (",", r"\.")
-    for pattern, replacement in (("[−–]", "-"), (r"\s*[$€£¥₹%°]\s*", ""), (r"^\((.*)\)$", r"-\1"), (r"^\+", "")):
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFKC")  # full-width digits, and spaces of every width
+    for pattern, replacement in SIGNS:
         text = pc.replace_substring_regex(text, pattern, replacement)
     grouped = rf"[1-9]\d{{0,2}}(({other}\d\d)*({other}\d{{3}})+|({_GROUPS}\d{{3}})+)"
     number = rf"(?i)^-?((({grouped}|\d+)({point}\d*)?|{point}\d+)(e[-+]?\d+)?|inf|infinity)$"

@@ -19,6 +19,7 @@ NO_VALUE = (
     *("none", "nil", "nat", "n.a.", "n.a", "nd", "n/d", "no data", "missing", "unknown", "not available"),
     *("-", "--", "---", "–", "—", ".", "..", "?", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "0000-00-00"),
 )
+PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 MOSTLY = 0.9  # a column with this share of numbers or dates was meant to hold nothing else
 PROBE = 200  # values that are enough to show that a column holds words
 
@@ -39,14 +40,14 @@ class Parsed:
     times: Times | None = None
 
 
-def parse(name: str, text: pa.Array, conventions: Conventions, *, share: float = MOSTLY) -> Parsed | None:
+def parse(name: str, text: pa.Array, conventions: Conventions, *, share: float) -> Parsed | None:
     """The column as numbers, times or booleans, if at least `share` of its values are such."""
     numbers = read_plain(pc.if_else(pc.equal(text, ""), None, text))
     if numbers is not None and pa.types.is_integer(numbers.type):
         return Parsed(numbers) if numbers.null_count < len(numbers) else None
     if numbers is not None and not could_be_grouped(text.filter(pc.is_finite(numbers))):
         return Parsed(numbers, shown=Conventions(decimal="."))
-    text = pc.utf8_trim_whitespace(text)
+    text = pc.utf8_trim(text, PADDING)
     text = pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(NO_VALUE, text.type)), None, text)
     cells = text.dictionary_encode()
     distinct = cells.dictionary
@@ -54,7 +55,7 @@ def parse(name: str, text: pa.Array, conventions: Conventions, *, share: float =
         return None
     if len(distinct) <= 6 and {value.lower() for value in distinct.to_pylist()} <= {"true", "false"}:
         return Parsed(pc.equal(pc.utf8_lower(text), "true"))
-    if pc.mean(pc.match_substring_regex(text.drop_null()[:PROBE], r"(?i)\d|inf")).as_py() < share / 2:
+    if pc.mean(pc.match_substring_regex(text.drop_null()[:PROBE], r"(?i)\pN|inf")).as_py() < share / 2:
         return None
     for readings in (_as_numbers(distinct), _as_times(distinct)):
         parsed = _settle(name, text, [replace(r, values=r.values.take(cells.indices)) for r in readings], conventions)
@@ -73,7 +74,7 @@ def tidy(text: pa.Array) -> pa.Array:
     """Cells of words, with stray spaces gone and missing values null."""
     cells = text.dictionary_encode()
     written = cells.dictionary
-    trimmed = pc.utf8_trim_whitespace(written)
+    trimmed = pc.utf8_trim(written, PADDING)
     others = trimmed.filter(pc.invert(pc.is_in(trimmed, pa.array(MISSING, text.type))))
     is_codes = len(others) > 1 and pc.mean(pc.match_substring_regex(others, "^[A-Z]{2}$")).as_py() >= MOSTLY
     missing = pa.array([word for word in MISSING if not (is_codes and word == "NA")], text.type)

@@ -43,6 +43,7 @@ WAYS = {
     "title": lambda f: "Shops, by street\nExported 2024\n\n" + csv(f),
     "padded title": lambda f: "Shops,,,,,,\n,,,,,,\n" + csv(f),
     "excel's hint": lambda f: "sep=;\n" + csv(f, sep=";"),
+    "units": lambda f: with_line(csv(f), 1, ",,EUR,per year,,degrees,degrees"),
     "empty rows": lambda f: with_line(with_line(csv(f), 9, ""), 20, ",,,,,,") + "\n  \n",
     "repeated header": lambda f: with_line(csv(f), 30, ",".join(f.columns)),
     "total": lambda f: csv(f) + "Total,,999999.5,,,,\n",
@@ -128,6 +129,8 @@ def test_ambiguous_numbers_are_asked_about_unless_another_column_settles_them(re
         ("TRUE", True),
         ("(1,200.50)", -1200.5),
         ("−3.5", -3.5),
+        ("3.5-", -3.5),
+        ("１２.５", 12.5),
         ("12%", 12),
         ("1e-3", 0.001),
         ("9007199254740993", 9007199254740993),
@@ -155,6 +158,13 @@ def test_spellings(read, saved, cell, value):
 def test_a_broken_file_gives_the_cause(read, saved, shops, edit, message):
     with pytest.raises(InputError, match=message):
         read(saved(edit(csv(shops))))
+
+
+def test_censored_amounts_are_refused_and_mixed_keys_are_not(read, saved):
+    with pytest.raises(InputError, match=r'lead: row 1 holds "<0\.5"'):
+        read(saved("lead,n\n" + "".join(f"{'<0.5' if n % 3 == 0 else n / 8},1\n" for n in range(90))))
+    tickets = "ticket,n\n" + "".join(f"{'PC' * (n % 3 == 0)}{n + 1000},1\n" for n in range(90))
+    assert read(saved(tickets)).schema["ticket"].role == "identifier"
 
 
 def test_a_single_column(read, saved):

@@ -100,9 +100,9 @@ def test_a_choice_of_layer(read, layer, tmp_path):
     assert_reads_as(read(path, layer="shops"), layer)
 
 
-def test_a_spreadsheet_with_a_title_and_an_empty_sheet(read, shops, tmp_path):
+def test_a_spreadsheet_with_a_title_and_a_sheet_of_notes(read, shops, tmp_path):
     with pd.ExcelWriter(tmp_path / "shops.xlsx") as writer:
-        pd.DataFrame().to_excel(writer, sheet_name="Blank")
+        pd.DataFrame(["From the city"]).to_excel(writer, sheet_name="Read me")
         shops.to_excel(writer, index=False, startrow=3, startcol=1)
         writer.sheets["Sheet1"]["A1"] = "Shops in 2024"
     assert read(tmp_path / "shops.xlsx").rows.to_pydict() == shops.to_dict("list")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth_assets.errors import InputError
+from synth_assets.tables.parsing import NO_VALUE, PADDING
 
 HEAD_ROWS = 200  # the header is looked for among these
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
@@ -42,6 +43,9 @@ def body(batches: Iterable[pa.Table], notes: list[str]) -> Iterator[pa.Table]:
     previous = None
     for batch in batches:
         batch = _without_layout(batch)
+        if previous is None and _starts_with_units(batch):
+            notes.append("The line below the header, which gives units or descriptions, was left out.")
+            batch = batch.slice(1)
         if previous is not None and previous.num_rows and batch.num_rows:
             yield previous
         if batch.num_rows or previous is None:
@@ -60,7 +64,7 @@ def _without_layout(batch: pa.Table) -> pa.Table:
     def rows_that_read(texts: Sequence[str]) -> pa.ChunkedArray | None:
         found = None
         for column, text in zip(batch.columns, texts, strict=True):
-            equal = pc.equal(pc.utf8_trim(column, " \t\u00a0\ufeff"), text)
+            equal = pc.equal(pc.utf8_trim(column, PADDING), text)
             found = equal if found is None else pc.and_(found, equal)
             if not pc.any(found).as_py():
                 return None
@@ -69,6 +73,13 @@ def _without_layout(batch: pa.Table) -> pa.Table:
     header = ["" if name.startswith("Unnamed: ") else name for name in batch.column_names]
     layout = [found for texts in (header, [""] * len(header)) if (found := rows_that_read(texts)) is not None]
     return batch.filter(pc.invert(reduce(pc.or_, layout))) if layout else batch
+
+
+def _starts_with_units(batch: pa.Table) -> bool:
+    """Whether the first row has no number above any column of numbers, and words above several."""
+    heads = ([cell.strip() for cell in column[:10].to_pylist()] for column in batch.columns)
+    tops = [head[0] for head in heads if len(head) > 2 and all(map(NUMBER.fullmatch, head[1:]))]
+    return not any(re.match(r"\W*\d", top) for top in tops) and sum(top.lower() not in NO_VALUE for top in tops) > 1
 
 
 def _is_fraction(cell: str) -> bool:

@@ -19,7 +19,9 @@ def open_spreadsheet(path: Path, config: Config) -> Source:
             sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a spreadsheet: {error}.") from None
-    name = choose_layer([name for name, sheet in sheets.items() if sheet.height], config.layer, str(path), "sheet")
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    tables = [name for name in filled if sheets[name].width > 1 and sheets[name].height > 2]  # the rest are notes
+    name = choose_layer(filled if config.layer else tables or filled, config.layer, str(path), "sheet")
     rows = [list(map(_text, row)) for row in sheets[name].to_python()]
     header, names = find_header(rows[:HEAD_ROWS], str(path))
     columns = [pa.array([row[place] for row in rows[header + 1 :]], pa.string()) for place in range(len(names))]
