@@ -40,7 +40,7 @@ class Sampler:
         """Rows that have their place and nothing else."""
         block = empty_block(cell, self.features)
         if self.setting:
-            self.setting.enter(block, *(at or self.setting.cells.draw(cell, rng)), field_key)
+            self.setting.enter(block, *(at or self.setting.cells.draw(cell, rng)), field_key, rng)
         return block
 
     def advance(self, step: Step, block: Block, rng: np.random.Generator) -> tuple[Draw, np.ndarray]:
