@@ -30,7 +30,7 @@ class Cells:
     centres: np.ndarray  # (cells, 2) on the chart; NaN for the cell of rows that have no location
     half_axes: np.ndarray  # (cells, 2, 2); zero for a pile of placeholders
     weights: np.ndarray  # each cell's share of the rows
-    decimals: int | None
+    decimals: tuple[int | None, int | None]  # of x and of y
     bound_labels: tuple[str, ...] = ()  # columns whose borders no cell crosses
     boundary: "Boundary | None" = None
 
@@ -81,7 +81,8 @@ class Cells:
     def _fill(self, cell: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         x, y = _fill(self.centres, self.half_axes, cell, POLE if self.ground.geographic else np.inf, new_key(rng))
         x = self.ground.wrap(x)
-        return (x, y) if self.decimals is None else (x.round(self.decimals), y.round(self.decimals))
+        east, north = self.decimals
+        return x if east is None else x.round(east), y if north is None else y.round(north)
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The cell that each point fits best. A point with no location gets the cell of such rows, or the heaviest."""
@@ -121,7 +122,7 @@ def fit_cells(
     labels: Mapping[str, np.ndarray],
     *,
     crs: str | None,
-    decimals: int | None,
+    decimals: tuple[int | None, int | None],
     min_group: int,
 ) -> tuple[Cells, np.ndarray]:
     """The cells of a source's points, and each row's cell."""
@@ -153,7 +154,7 @@ def fit_cells(
             centres, half_axes = np.vstack([centres, spot]), np.vstack([half_axes, np.zeros((1, 2, 2))])
     weights = np.bincount(cell[cell >= 0]) / (cell >= 0).sum()
     cell[cell < 0] = weights.argmax()  # too few to keep a share of their own
-    return Cells(ground, centres, half_axes, weights, decimals, bound), cell
+    return Cells(ground, centres, half_axes, weights, decimals if isinstance(decimals, tuple) else (decimals, decimals), bound), cell
 
 
 def _placeholders(x: np.ndarray, y: np.ndarray, located: np.ndarray) -> list[np.ndarray]:
