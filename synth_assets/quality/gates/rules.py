@@ -80,7 +80,8 @@ def measure(
 ) -> list[Departures]:
     """`broken` counts all the rows that `sample` was drawn from."""
     real, schema = book.real, book.real.schema
-    n, m = len(real) / crowding(units(real)), sample.source_rows / crowding(units(sample))
+    owners = units(real)
+    n, m = int(owners.max()) + 1, sample.source_rows / crowding(units(sample))
     labels = [column for column in schema.columns if column.is_label]
     # A rule is found because it happens to hold in the source, so the risk is shared among all that might have been.
     candidates = (len(book.ranges) + sum(len(column.levels) for column in labels) + 1) ** 2
@@ -107,15 +108,15 @@ def measure(
         [book.own or (column.role == "code" and not count) for column, count in zip(labels, rare, strict=True)]
     )
     found = of_rules("found_rules")
+    rates = np.array([rate for _, _, rate in found])
+    evidence = np.where(rates > 0, len(real) / crowding(owners), n)  # one large unit may hold all the exceptions
     return [
         departures("ranges", of_columns([*book.ranges]), rate_not_excluded(1 / n, n, m, risk / 3 / candidates**0.5)),
         departures("types", of_columns([column.name for column in schema.columns if _has_integers(column)]), 0),
         departures("codes", of_columns([column.name for column in labels]), np.where(closed, 0, unseen)),
         departures("geometry", of_columns([schema.geometry] if schema.geometry in sample.rows.column_names else []), 0),
         departures("declared_rules", of_rules("declared_rules"), 0),
-        departures(
-            "found_rules", found, rate_not_excluded([rate for _, _, rate in found], n, m, risk / 3 / candidates)
-        ),
+        departures("found_rules", found, rate_not_excluded(rates, evidence, m, risk / 3 / candidates)),
     ]
 
 

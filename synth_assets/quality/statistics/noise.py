@@ -22,7 +22,7 @@ def pooled(real: ArrayLike, synthetic: ArrayLike, n: ArrayLike, m: ArrayLike) ->
     return (np.multiply(real, n) + np.multiply(synthetic, m)) / np.add(n, m)
 
 
-def rate_not_excluded(rate: ArrayLike, n: float, m: float, risk: float) -> np.ndarray:
+def rate_not_excluded(rate: ArrayLike, n: np.ndarray | float, m: float, risk: float) -> np.ndarray:
     """The highest rate of a rare event in `m` rows that is compatible with `rate` in `n` others.
 
     Given the total of two Poisson counts, their split is binomial (Przyborowski and Wilenski 1940).
@@ -53,4 +53,6 @@ def likeness(values: np.ndarray, units: np.ndarray, *, ordered: bool) -> np.ndar
 
     within = unlikeness(scores[first], scores[second], np.bincount(units)[units[first]].astype(float))
     between = unlikeness(scores[:-1], scores[1:], np.ones(len(units) - 1))
-    return np.clip(1 - within / np.where(between > 0, between, 1), 0, 1)
+    # What never varies in this sample would, in another, vary from unit to unit: each unit then counts as one row.
+    unknown = (len(units) / (len(units) - same.sum()) - 1) / (crowding(units) - 1)
+    return np.where(between > 0, 1 - within / np.maximum(between, 1e-300), unknown).clip(0, 1)
