@@ -9,31 +9,34 @@ import pyarrow.compute as pc
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError, suggestion
-from synth_assets.tables.dates import LEADING_DIGITS, format_times, parse_times
 from synth_assets.tables.encoding import decode_column, encode_column
 from synth_assets.tables.formats.source import Source
 from synth_assets.tables.geometry import centroids, point_wkb, shapes
-from synth_assets.tables.kinds import kind_of, storable, stored_times
-from synth_assets.tables.numerals import read_plain
+from synth_assets.tables.inference.kinds import kind_of, storable, stored_times
+from synth_assets.tables.inference.pairs import find_pairs
 from synth_assets.tables.outlines import find_geometry, to_wkb
-from synth_assets.tables.pairs import find_pairs
-from synth_assets.tables.parsing import NO_VALUE, Conventions, parse, stray_error, tidy
 from synth_assets.tables.reading import Readable, open_source
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
+from synth_assets.tables.spelling.dates import LEADING_DIGITS, format_times, parse_times
+from synth_assets.tables.spelling.numerals import read_plain
+from synth_assets.tables.spelling.parsing import NO_VALUE, Conventions, parse, stray_error, tidy
 
 
-def conform(source: Readable, schema: Schema) -> Table:
-    rows = pa.concat_tables(conform_batches(source, schema), promote_options="permissive")
+def conform(source: Readable, schema: Schema, *, config: Config | None = None) -> Table:
+    rows = pa.concat_tables(conform_batches(source, schema, config=config), promote_options="permissive")
     return Table(rows, schema, rows.num_rows)
 
 
-def conform_batches(source: Readable, schema: Schema, *, partial: bool = False) -> Iterator[pa.Table]:
+def conform_batches(
+    source: Readable, schema: Schema, *, partial: bool = False, config: Config | None = None
+) -> Iterator[pa.Table]:
     """The schema's columns in its order and types, then the geometry if there is one. Other columns are left out.
 
     Nothing is hidden from the gates: unknown levels stay, and numbers that their type cannot hold stay floats. An
     identifier or withheld column that is missing comes as nulls. With `partial`, any column may be missing.
+    `config` gives the layer, encoding and delimiter, where the table is the config's own source.
     """
-    opened = open_source(source, Config())
+    opened = open_source(source, config or Config())
     conventions = Conventions(schema.decimal or opened.decimal, schema.day_first)
     for batch in opened.batches:
         found = {name: storable(batch[name]) for name in batch.column_names}

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth_assets.tables.dates import format_times, parse_times
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
+from synth_assets.tables.spelling.dates import format_times, parse_times
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 DAY = 86_400

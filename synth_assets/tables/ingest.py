@@ -6,19 +6,19 @@ import pyarrow as pa
 
 from synth_assets.config import Config, Coordinates
 from synth_assets.errors import InputError, suggestion
-from synth_assets.tables.calendar import find_calendars
 from synth_assets.tables.conforming import conform, conform_batches
 from synth_assets.tables.encoding import decode_column, encode_column, units
 from synth_assets.tables.formats.source import Source
-from synth_assets.tables.kinds import kind_of, storable, type_columns, with_precision
-from synth_assets.tables.location import Draft, locate
+from synth_assets.tables.inference.kinds import kind_of, storable, type_columns, with_precision
+from synth_assets.tables.inference.location import Draft, locate
+from synth_assets.tables.inference.roles import with_role
+from synth_assets.tables.inference.structure import GROUPS_OF_UNITS, with_structure
 from synth_assets.tables.outlines import find_geometry, to_wkb
 from synth_assets.tables.pooling import levels_of, pool
-from synth_assets.tables.reading import Readable, open_source, uniform_sample
-from synth_assets.tables.roles import with_role
+from synth_assets.tables.reading import Readable, open_source
+from synth_assets.tables.sampling import uniform_sample, whole_sites
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
 from synth_assets.tables.standins import with_stand_ins
-from synth_assets.tables.structure import with_structure
 
 __all__ = ["conform", "conform_batches", "ingest"]
 
@@ -28,12 +28,23 @@ def ingest(source: Readable, config: Config) -> Table:
     rows, source_rows = uniform_sample(opened.batches)
     if source_rows == 0 or rows.num_columns == 0:
         raise InputError("The table is empty: it has no rows.")
+    table = _described(rows, opened, config)
+    site, share = table.schema.site, len(table) / source_rows
+    if share < 1:
+        how = "a uniform sample"
+        if site and table.schema.time:  # scattered rows would have neither the cadence nor the autocorrelation
+            opened, how = open_source(source, config), f"those of a uniform sample of {site}"
+            rows = whole_sites(opened.batches, rows.select([site]), share, GROUPS_OF_UNITS * config.privacy.min_group)
+            table = _described(rows, opened, config)
+        opened.notes.append(f"Of {source_rows:,} rows, {len(table):,} are used: {how}.")
+    return _protected(replace(table, source_rows=source_rows), config.privacy.min_group, opened.notes)
+
+
+def _described(rows: pa.Table, opened: Source, config: Config) -> Table:
+    """The rows in their final types, with each column's role, the location and the structure."""
     notes = opened.notes
-    if rows.num_rows < source_rows:
-        notes.append(f"A uniform sample of {rows.num_rows:,} of the {source_rows:,} rows is used.")
     _check_names(rows.column_names, config)
     arrays = {name: storable(rows[name]) for name in rows.column_names if config.columns.get(name) != "drop"}
-    del rows
     geometry, wkb, crs = _take_geometry(arrays, opened, config)
     arrays, columns, conventions = type_columns(arrays, opened, config)
     for name in [name for name, array in arrays.items() if name.startswith("Unnamed: ")]:
@@ -50,7 +61,7 @@ def ingest(source: Readable, config: Config) -> Table:
         if not column.reason:
             columns[name] = with_role(arrays[name], column, config.columns.get(name), names, config.privacy.min_group)
     schema = with_structure(pa.table(arrays), replace(schema, columns=tuple(columns.values())), config, notes)
-    return _protected(Table(pa.table(arrays), schema, source_rows), config.privacy.min_group, notes)
+    return Table(pa.table(arrays), schema, rows.num_rows)
 
 
 def _check_names(names: list[str], config: Config) -> None:
@@ -117,8 +128,7 @@ def _protected(table: Table, min_group: int, notes: list[str]) -> Table:
     if rare:
         counted = f"values of {table.schema.unit}" if table.schema.unit else "rows"
         notes.append(f"Levels held by fewer than {min_group} {counted} are pooled or spread in: {', '.join(rare)}.")
-    counts = {c.name: encode_column(arrays[c.name], c) for c in columns if c.role == "measure" and c.decimals == 0}
-    schema = replace(table.schema, columns=tuple(columns), calendars=find_calendars(counts))
+    schema = replace(table.schema, columns=tuple(columns))
     return Table(pa.table(arrays), schema, table.source_rows, tuple(notes), rare)
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from synth_assets.errors import InputError
 from synth_assets.tables.geometry import as_points, shapes
 from synth_assets.tables.schema import is_text
+from synth_assets.tables.spelling.parsing import tidy
 
 TYPE_NAMES = {0: "Point", 1: "LineString", 3: "Polygon", 4: "MultiPoint", 5: "MultiLineString", 6: "MultiPolygon"}
 WKT = r"(?i)^\s*(SRID=\d+;)?(MULTI)?(POINT|LINESTRING|POLYGON)\s*(Z|M|ZM)?\s*(\(|EMPTY)"
@@ -34,8 +35,6 @@ def to_wkb(name: str, array: pa.Array) -> tuple[pa.Array, str | None]:
     if not is_text(array.type):
         return array.cast(pa.binary()), None
     import shapely
-
-    from synth_assets.tables.parsing import tidy
 
     text = tidy(array)
     first = next(iter(text.drop_null()[:1].to_pylist()), "")

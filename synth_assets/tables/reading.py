@@ -1,14 +1,13 @@
-"""Opening any source as a stream of Arrow tables, and holding no more of it than fitting needs."""
+"""Opening any source as a stream of Arrow tables."""
 
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,8 +16,8 @@ from synth_assets.errors import InputError
 from synth_assets.tables.files import BESIDE_DATA, format_of, is_hidden, parts
 from synth_assets.tables.formats import arrow
 from synth_assets.tables.formats.source import Source, choose_layer
-from synth_assets.tables.numerals import read_plain
-from synth_assets.tables.parsing import has_leading_zeros
+from synth_assets.tables.spelling.numerals import read_plain
+from synth_assets.tables.spelling.parsing import has_leading_zeros
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 Readable: TypeAlias = "Path | str | pd.DataFrame | pa.Table"
 
 MAX_COLUMNS = 2_000  # the correlation matrix, and the pairs that gates compare, grow with their square
-MAX_ROWS = 1_000_000  # with these, a correlation's standard error is 0.001: more rows would add nothing
-MAX_CELLS = 30_000_000  # a wide table is sampled further, to bound memory
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 UNREADABLE = (OSError, pa.ArrowException, zipfile.BadZipFile, EOFError)
 
@@ -44,34 +41,6 @@ def open_source(source: Readable, config: Config) -> Source:
     else:
         raise InputError(f"A source is a path, a pandas frame or an Arrow table, not {type(source).__name__}.")
     return replace(opened, batches=map(_checked, opened.batches))
-
-
-def uniform_sample(batches: Iterable[pa.Table]) -> tuple[pa.Table, int]:
-    """All rows or, past the limits, a uniform sample in the source's order; and how many rows there were.
-
-    Each row draws a ticket and the lowest win, so the sample does not depend on how the rows are batched.
-    """
-    rng = np.random.default_rng(0)  # fitting ignores the user's seed
-    held: list[pa.Table] = []
-    tickets, cutoff, total, limit = np.empty(0), 1.0, 0, MAX_ROWS
-
-    def winners() -> tuple[pa.Table, np.ndarray, float]:
-        rows = pa.concat_tables(held, promote_options="permissive")
-        if len(tickets) <= limit:
-            return rows, tickets, cutoff
-        lowest_loser = np.partition(tickets, limit)[limit]
-        return rows.filter(tickets < lowest_loser), tickets[tickets < lowest_loser], lowest_loser
-
-    for batch in batches:
-        limit = min(MAX_ROWS, MAX_CELLS // max(batch.num_columns, 1))
-        total += batch.num_rows
-        drawn = rng.random(batch.num_rows)
-        held.append(batch if cutoff == 1 else batch.filter(drawn < cutoff))
-        tickets = np.concatenate([tickets, drawn[drawn < cutoff]])
-        if len(tickets) > 1.5 * limit:
-            rows, tickets, cutoff = winners()
-            held = [rows]
-    return winners()[0], total
 
 
 def _checked(batch: pa.Table) -> pa.Table:

@@ -66,15 +66,6 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class Calendar:
-    """The columns over which one date is split."""
-
-    year: str | None
-    month: str
-    day: str
-
-
-@dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]  # in the source's order, without the geometry
     location: Location | None = None
@@ -84,7 +75,6 @@ class Schema:
     time: str | None = None
     unit: str | None = None  # the column whose values privacy thresholds count; None for rows
     copies: tuple[Copy, ...] = ()
-    calendars: tuple[Calendar, ...] = ()
     decimal: str | None = None  # how the source writes numbers and dates, for reading others like it
     day_first: bool | None = None
 

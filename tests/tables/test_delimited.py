@@ -5,8 +5,11 @@ import gzip
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from synth_assets.errors import InputError
+from synth_assets.tables.formats import delimited
 
 
 def csv(frame, **options):
@@ -73,6 +76,23 @@ def test_compressed_files(read, saved, shops, tmp_path):
         assert read(path).rows.to_pydict() == shops.to_dict("list")
 
 
+@given(
+    st.lists(st.text("abcXéüñøÅß€’", min_size=1, max_size=8), min_size=1, max_size=5),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_few_accents_are_enough_to_tell_the_encoding(read, tmp_path_factory, levels, encoding):
+    path = tmp_path_factory.mktemp("encoded") / "a.csv"
+    path.write_bytes(("kind,n\n" + "".join(f"k{level},1\n" for level in levels) * 5).encode(encoding))
+    assert set(read(path).schema["kind"].levels) == {f"k{level}" for level in levels}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("head", [1600, 1601, 1602, 1603])
+def test_a_long_file_is_not_misjudged_by_where_its_head_ends(read, saved, monkeypatch, encoding, head):
+    monkeypatch.setattr(delimited, "HEAD_BYTES", head)
+    assert read(saved(("n,kind\n" + "1,Café\n" * 999).encode(encoding))).schema["kind"].levels == ("Café",)
+
+
 def test_another_encoding_is_read_when_named(read, saved):
     path = saved(("市,n\n" + "東京,1\n" * 9).encode("shift_jis"))
     assert read(path, encoding="shift_jis").schema["市"].levels == ("東京",)
@@ -125,6 +145,7 @@ def test_ambiguous_numbers_are_asked_about_unless_another_column_settles_them(re
         ("2024-03-01T13:05:00Z", dt.datetime(2024, 3, 1, 13, 5, tzinfo=dt.UTC)),
         ("2024-03-01 13:05:00+02:00", dt.datetime(2024, 3, 1, 11, 5, tzinfo=dt.UTC)),
         ("01.02.2024", dt.date(2024, 2, 1)),
+        ("2024-03", "2024-03"),
         ("13:05", dt.time(13, 5)),
         ("TRUE", True),
         ("(1,200.50)", -1200.5),

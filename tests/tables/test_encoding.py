@@ -10,12 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synth_assets.errors import InputError
-from synth_assets.tables.calendar import settle_days
 from synth_assets.tables.encoding import decode_column, encode, encode_column
 from synth_assets.tables.frames import to_frame
 from synth_assets.tables.geometry import as_points, point_wkb
 from synth_assets.tables.ingest import conform, conform_batches
-from synth_assets.tables.numerals import decimals_of
+from synth_assets.tables.spelling.numerals import decimals_of
 from synth_assets.tables.standins import stand_ins
 
 TIMES = pd.to_datetime(["2024-03-30 12:00:01", "2024-03-31 12:30:00", None])
@@ -99,12 +98,6 @@ def test_a_wall_clock_time_that_never_happened_becomes_one_that_did(read):
     column = read(SERIES["zoned"].to_frame("at")).schema["at"]
     skipped = dt.datetime(2024, 3, 31, 2, 30, tzinfo=dt.UTC).timestamp()
     assert decode_column(np.array([skipped]), column)[0].as_py().isoformat() == "2024-03-31T03:00:00+02:00"
-
-
-def test_split_dates_are_settled_within_their_month(storms_table):
-    values = {"year": np.array([2023.0, 2024, 2024, 2024]), "month": np.array([2.0, 2, 6, 7]), "day": np.full(4, 31.0)}
-    settle_days(values, storms_table.schema)
-    assert values["day"].tolist() == [28, 29, 30, 31]
 
 
 @given(st.integers(0, 8), st.lists(st.integers(-(10**12), 10**12), max_size=20))

@@ -6,6 +6,7 @@ import pytest
 import shapely
 
 from synth_assets.errors import InputError
+from synth_assets.tables import sampling
 from synth_assets.tables.copies import copied_coordinates
 from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.ingest import conform
@@ -56,6 +57,7 @@ def test_what_only_sounds_like_coordinates_is_not(read, rng, lon, lat):
     x = rng.normal(size=ROWS)
     for columns in ({"x": x, "y": x + rng.normal(size=ROWS)}, {"long": x > 0, "lat": lat}, {"long": lon, "flat": lat}):
         assert read(pd.DataFrame(columns)).schema.location is None
+    assert read(pd.DataFrame({"price_x": lat * 1e4, "price_y": lat * 2e4})).schema.location is None
     assert read(pd.DataFrame({"lon": lon, "lat": lat}), location="none").schema.location is None
 
 
@@ -99,6 +101,14 @@ def test_short_trips_are_not_taken_for_a_copy_of_the_location(read, lon, lat, rn
     step = rng.normal(0, 0.002, (2, ROWS))
     schema = read(pd.DataFrame({"lon1": lon, "lat1": lat, "lon2": lon + step[0], "lat2": lat + step[1]})).schema
     assert (schema.destination.x, schema.copies) == ("lon2", ())
+
+
+def test_trips_on_a_national_grid(read, utm, rng):
+    ends = utm + rng.normal(0, 200, utm.shape)
+    schema = read(
+        pd.DataFrame({"x1": utm[0], "y1": utm[1], "x2": ends[0], "y2": ends[1]}), location={"crs": 32610}
+    ).schema
+    assert (schema.location.x, schema.destination.x, schema.destination.crs) == ("x1", "x2", "EPSG:32610")
 
 
 def test_the_same_place_in_another_crs_is_computed_from_the_location(read, lon, lat, utm):
@@ -154,3 +164,13 @@ def test_shared_coordinates_or_a_moving_key_make_no_site(read, readings, rng):
     moving = read(readings.assign(key=rng.permutation(readings.key))).schema
     assert (moving.site, moving.unit) == (None, "key")
     assert read(readings, site="none").schema.site is None
+
+
+def test_a_large_sensor_table_is_sampled_by_whole_sites(read, readings, monkeypatch):
+    monkeypatch.setattr(sampling, "MAX_ROWS", 300)
+    table = read(readings)
+    assert (len(table), table.source_rows) == (300, ROWS)
+    assert set(table.rows["key"].to_pandas().value_counts()) == {10}
+    monkeypatch.setattr(sampling, "MAX_ROWS", 150)
+    with pytest.raises(InputError, match="the whole series of only 1"):
+        read(readings)

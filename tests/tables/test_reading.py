@@ -13,7 +13,7 @@ import shapely
 from scipy import stats
 
 from synth_assets.errors import InputError
-from synth_assets.tables import reading
+from synth_assets.tables import sampling
 from synth_assets.tables.files import source_files
 from synth_assets.tables.geometry import coordinates, shapes
 
@@ -157,10 +157,10 @@ def test_too_many_columns(read):
 
 
 def test_a_large_source_is_sampled_uniformly_however_it_is_batched(read, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 2_000)
+    monkeypatch.setattr(sampling, "MAX_ROWS", 2_000)
     rows = pa.table({"share": np.linspace(0, 1, 50_000)})
     table = read(rows)
     assert (len(table), table.source_rows) == (2_000, 50_000)
-    assert "A uniform sample of 2,000 of the 50,000 rows is used." in table.notes
+    assert "Of 50,000 rows, 2,000 are used: a uniform sample." in table.notes
     assert stats.kstest(table.rows["share"], "uniform").pvalue > 0.01
-    assert reading.uniform_sample(rows.slice(start, 700) for start in range(0, 50_000, 700))[0].equals(table.rows)
+    assert sampling.uniform_sample(rows.slice(start, 700) for start in range(0, 50_000, 700))[0].equals(table.rows)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from synth_assets.errors import InputError
-from synth_assets.tables import roles
+from synth_assets.tables.inference import roles
 from synth_assets.tables.ingest import conform
 from synth_assets.tables.pooling import pool_unknown
 
@@ -37,6 +37,11 @@ CASES = [
     ("humid", RNG.integers(0, 100, ROWS), "measure"),
     ("households", RNG.integers(0, 5_000, ROWS), "measure"),
     ("cases_per_county", repeated(range(50)), "measure"),
+    ("square_meter", repeated(range(20, 400)), "measure"),
+    ("dist_to_station", repeated(range(20, 400)), "measure"),
+    ("population_county", repeated(RNG.integers(1_000, 999_999, 40)), "measure"),
+    ("visitor_num", repeated(range(400)), "measure"),
+    ("band_4", repeated(range(100)), "measure"),
     ("salary", repeated(range(30_000, 90_000, 5_000)), "measure"),
     ("zipcode", repeated(range(98001, 98070)), "code"),
     ("c7", repeated(RNG.integers(98001, 98199, 40)), "code"),
@@ -76,7 +81,9 @@ CASES = [
     ("road_class", repeated(["Local road", "Main road"]), "category"),
     ("state_name", repeated(invented(50)), "category"),
     ("neighbourhood", repeated(full_names(60)), "category"),
-    ("income_band", repeated(["10000-20000", "20000-30000"]), "code"),
+    ("income_band", repeated(["10000-20000", "20000-30000"]), "category"),
+    ("quarter", repeated(["Jan", "Apr", "Jul", "Oct"]), "category"),
+    ("county", repeated(["Martin", "Scott", "Polk"]), "category"),
     ("nothing", [None] * ROWS, "empty"),
     ("tags", [["a", "b"]] * ROWS, "text"),
 ]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth_assets.errors import InputError
-from synth_assets.tables.parsing import NO_VALUE, PADDING
+from synth_assets.tables.spelling.parsing import NO_VALUE, PADDING
 
 HEAD_ROWS = 200  # the header is looked for among these
 NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")

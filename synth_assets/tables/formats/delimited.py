@@ -45,7 +45,9 @@ def open_delimited(path: Path, config: Config, member: str | None = None) -> Sou
     has_rows = any(row for row, _ in rows[header + 1 :])
     schema = pa.schema([(name, pa.string()) for name in names])
     batches = _batches(path, member, options, delimiter, notes) if has_rows else iter(())
-    decimal = None if delimiter == ";" else "."
+    decimal = None if delimiter == ";" or (delimiter != "," and re.search(r"\d,\d", text)) else "."
+    if encoding == "cp1252" and not config.encoding:
+        notes.append("The file is not in Unicode, and is read as Windows-1252. If letters look wrong, set encoding.")
     return Source(body(at_least_one(batches, schema), notes), untyped=True, decimal=decimal, notes=notes)
 
 
@@ -54,8 +56,10 @@ def _open(path: Path, member: str | None) -> pa.NativeFile:
 
 
 def _encoding(head: bytes, path: Path) -> str:
-    whole = head if len(head) < HEAD_BYTES else head[: head.rfind(b"\n") // 2 * 2]  # not cut within a character
-    match = charset_normalizer.from_bytes(whole, cp_isolation=ENCODINGS, threshold=1).best()
+    if len(head) == HEAD_BYTES:  # end at a line's end, so that no character is cut in two
+        end = head.rfind(b"\n", 0, -1) + 1
+        head = head[: end + (head[end] == 0)]
+    match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=1).best()
     if match is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Set encoding to the one it is in.")
     return match.encoding.replace("utf_8", "utf8")  # the spelling that Arrow reads without recoding

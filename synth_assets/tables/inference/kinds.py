@@ -10,13 +10,21 @@ import pyarrow.compute as pc
 
 from synth_assets.config import Config
 from synth_assets.errors import OpenQuestion
-from synth_assets.tables import words
-from synth_assets.tables.dates import Times, digit_format, format_times
 from synth_assets.tables.encoding import DAY, encode_column
 from synth_assets.tables.formats.source import Source
-from synth_assets.tables.numerals import decimals_of, read_plain
-from synth_assets.tables.parsing import MOSTLY, Conventions, Parsed, has_leading_zeros, parse, stray_error, tidy
+from synth_assets.tables.inference import words
 from synth_assets.tables.schema import TEMPORAL, Column, Kind, is_text, plain
+from synth_assets.tables.spelling.dates import Times, digit_format, format_times
+from synth_assets.tables.spelling.numerals import decimals_of, read_plain
+from synth_assets.tables.spelling.parsing import (
+    MOSTLY,
+    Conventions,
+    Parsed,
+    has_leading_zeros,
+    parse,
+    stray_error,
+    tidy,
+)
 
 KINDS: dict[Kind, tuple[Callable[[pa.DataType], bool], ...]] = {
     "float": (pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration),
@@ -148,7 +156,7 @@ def _from_text(
         values = stored_times(parsed.times, parsed.values)
         if "%y" in parsed.times.format:
             source.notes.append(f"{name}: two-digit years are read as 1969 to 2068.")
-        if source.untyped:
+        if source.untyped and ("%d" in parsed.times.format or not parsed.times.has_day):  # no type holds just a month
             return values, replace(column, kind=kind_of(values.type), type=values.type)
         column = replace(column, kind=kind_of(values.type), format=parsed.times.format)
         decimals = 6 if pc.any(pc.not_equal(pc.microsecond(parsed.values), 0)).as_py() else 3

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth_assets.errors import InputError, OpenQuestion
-from synth_assets.tables.dates import Times, read_times
-from synth_assets.tables.numerals import MARKS, could_be_grouped, read_plain, respell
+from synth_assets.tables.spelling.dates import Times, read_times
+from synth_assets.tables.spelling.numerals import MARKS, could_be_grouped, read_plain, respell
 
 # These are missing in any column. "NA" is too, except among other two-letter codes, where it is Namibia.
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "(null)", "NaN", "nan", "<NA>", "\\N")
@@ -85,7 +85,7 @@ def tidy(text: pa.Array) -> pa.Array:
 
 def has_leading_zeros(text: pa.Array) -> bool:
     """Whether a number would lose what some value starts with: the 0 of a postcode, or the + of a telephone number."""
-    return bool(pc.any(pc.match_substring_regex(text, r"^\s*(0\d+|0\d[\d ]{7,}|\+\d[\d ]{8,}|\d{21,})\s*$")).as_py())
+    return bool(pc.any(pc.match_substring_regex(text, r"^\s*(0\d+|0\d[\d ]{7,}|\+\d[\d ]{8,}|\d{20,})\s*$")).as_py())
 
 
 def _as_numbers(distinct: pa.Array) -> Iterator[Parsed]:

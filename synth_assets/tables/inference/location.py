@@ -12,11 +12,11 @@ from synth_assets.errors import InputError, OpenQuestion
 from synth_assets.tables.copies import fit_copy
 from synth_assets.tables.encoding import encode_column
 from synth_assets.tables.geometry import centroids, coordinates
-from synth_assets.tables.numerals import decimals_of
+from synth_assets.tables.inference.pairs import Pair, find_pairs
+from synth_assets.tables.inference.personal import matching
 from synth_assets.tables.outlines import inspect
-from synth_assets.tables.pairs import Pair, find_pairs
-from synth_assets.tables.personal import matching
-from synth_assets.tables.schema import Column, Copy, Location, Schema, is_text
+from synth_assets.tables.schema import Column, Kind, Location, Role, Schema, is_text
+from synth_assets.tables.spelling.numerals import decimals_of
 
 LON_LAT = "EPSG:4326"
 STRAY = 0.05  # up to this share of impossible coordinates are placeholders such as -999; more is another CRS
@@ -34,9 +34,9 @@ class Draft:
     def values(self, name: str) -> np.ndarray:
         return encode_column(self.arrays[name], self.columns[name])
 
-    def assign(self, pair: Pair, role: str, reason: str) -> None:
+    def assign(self, pair: Pair, role: Role, reason: str) -> None:
         for name in (pair.x, pair.y):
-            self.columns[name] = replace(self.columns[name], role=role, reason=reason)  # type: ignore[arg-type]
+            self.columns[name] = replace(self.columns[name], role=role, reason=reason)
 
 
 def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Schema:
@@ -52,6 +52,8 @@ def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Sch
     taken = {name for pair in (chosen, goal) if pair for name in (pair.x, pair.y)}
     free = [name for name in draft.columns if name not in taken and name not in config.columns]
     pairs = [pair for pair in find_pairs(free) if _is_plausible(draft, pair, given.crs)]
+    if given.crs and not _is_geographic(None if given.crs == "none" else given.crs):
+        pairs.sort(key=lambda pair: pair.in_degrees)
     if chosen is None and schema.geometry in draft.arrays:
         location = _of_geometry(draft, schema, given.crs or crs)
     elif chosen or pairs:
@@ -67,21 +69,32 @@ def locate(draft: Draft, schema: Schema, crs: str | None, config: Config) -> Sch
     if missing := np.isnan(x).sum():
         draft.notes.append(f"{missing:,} rows have no location.")
     destination = _of_columns(draft, goal, target.crs or location.crs or "none", "destination") if goal else None
-    copies: list[Copy] = []
+    return _with_other_pairs(draft, replace(schema, destination=destination), pairs, x, y, config)
+
+
+def _with_other_pairs(
+    draft: Draft, schema: Schema, pairs: list[Pair], x: np.ndarray, y: np.ndarray, config: Config
+) -> Schema:
+    """Each further pair is the destination, a copy of the location, or withheld: never just two measures."""
+    location = schema.location or Location(None)
     for pair in sorted(pairs, key=lambda pair: not pair.is_destination):
-        same_units = pair.in_degrees == _is_geographic(location.crs)
-        fitted = [fit_copy(name, draft.values(name), x, y) for name in (pair.x, pair.y)]
+        across, up = draft.values(pair.x), draft.values(pair.y)
+        is_among = all(np.nanmin(own) <= np.nanmedian(other) <= np.nanmax(own) for own, other in ((x, across), (y, up)))
+        same_units = _is_geographic(location.crs) if pair.in_degrees else is_among
         # Short trips end close to where they start, so a second pair of columns in the same units is no copy.
-        if None not in fitted and not pair.is_destination and not (same_units and pair.in_degrees and location.x):
-            copies += filter(None, fitted)
+        may_be_copy = not pair.is_destination and not (same_units and location.x)
+        copies = [fit_copy(pair.x, across, x, y), fit_copy(pair.y, up, x, y)] if may_be_copy else [None]
+        if None not in copies:
+            schema = replace(schema, copies=(*schema.copies, *filter(None, copies)))
             draft.assign(pair, "coordinate", "it restates the location")
-        elif config.destination == "none" or (pair.is_bare and not pair.is_destination):
+        elif config.destination == "none":
             continue
-        elif destination is None and (pair.in_degrees or not _is_geographic(location.crs)):
-            destination = _of_columns(draft, pair, (location.crs or "none") if same_units else None, "destination")
+        elif schema.destination is None and (same_units or pair.in_degrees):
+            crs = (location.crs or "none") if same_units else None
+            schema = replace(schema, destination=_of_columns(draft, pair, crs, "destination"))
         else:
             draft.assign(pair, "text", "a further pair of coordinates, which would give away real places")
-    return replace(schema, destination=destination, copies=tuple(copies))
+    return schema
 
 
 def _is_plausible(draft: Draft, pair: Pair, crs: str | None) -> bool:
@@ -112,8 +125,8 @@ def _of_columns(draft: Draft, pair: Pair, crs: str | None, key: str) -> Location
     for name in (pair.x, pair.y):
         if draft.columns[name].kind not in ("float", "integer") and not draft.columns[name].format:
             raise InputError(f"{key}: {name} does not hold numbers, so it cannot be a coordinate.")
-        kind = "integer" if pa.types.is_integer(draft.arrays[name].type) else "float"
-        draft.columns[name] = replace(draft.columns[name], kind=kind, format=None)  # type: ignore[arg-type]
+        kind: Kind = "integer" if pa.types.is_integer(draft.arrays[name].type) else "float"
+        draft.columns[name] = replace(draft.columns[name], kind=kind, format=None)
     x, y = draft.values(pair.x), draft.values(pair.y)
     settled, stray = _settle_crs(x, y, crs, key, pair, draft.notes)
     for name in (pair.x, pair.y):

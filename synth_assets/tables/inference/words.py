@@ -10,29 +10,28 @@ def vocabulary(text: str) -> frozenset[str]:
 
 KEYS = vocabulary("id ids key uuid guid fid gid oid uid pid pk pin apn ssn bbl vin iban serial identifier rownames")
 NUMBERINGS = vocabulary("no nr num number ref reference")  # keys when they come last: parcel_number, not number_sold
-ENDS_LIKE_ID = vocabulary(
-    "acid aid arid avoid bid centroid covid fluid grid humid hybrid invalid kid lipid liquid mid paid prepaid rapid "
-    "resid solid unpaid valid void"
-)
-PEOPLE = vocabulary(
-    "account agent applicant author borrower buyer client company contact customer doctor donor driver employee "
-    "employer firstname forename fullname guest holder host household landlord lastname manager member nickname "
-    "owner passenger patient person realtor resident respondent rider seller student subject surname tenant user "
-    "username"
-)
+ENDS_LIKE_ID = vocabulary("""
+    acid aid aphid arid avoid bid centroid covid fluid grid humid hybrid invalid kid lipid liquid mid paid prepaid
+    rapid resid solid unpaid valid void
+""")
+PEOPLE = vocabulary("""
+    account agent applicant author borrower buyer client company contact customer doctor donor driver employee
+    employer firstname forename fullname guest holder host household landlord lastname manager member nickname owner
+    passenger patient person realtor resident respondent rider seller student subject surname tenant user username
+""")
 SITES = vocabulary("buoy device gauge logger meter monitor probe sensor site station stn well")
 POSTCODES = vocabulary("zip zipcode zcta postcode postal postalcode plz fips geoid naics sic")
-CLASSES = vocabulary(
-    "band beat block borough brand breed category cd cell city class cluster code color colour community continent "
-    "country county crop department district flag gender genus grid group kind label landcover landuse language make "
-    "market method mode model municipality neighborhood neighbourhood precinct product province race region route "
-    "sector segment sex soil species state status subclass suburb town tract type village ward zone zoning"
-)
-AMOUNTS = vocabulary(
-    "age amount area average avg balance bytes cost count density depth distance duration elevation fare fee height "
-    "income length max mean median min n pct per percent pop population pressure price quantity rank rate ratio "
-    "rent revenue salary sales score share size speed sqft sum tax total value volume weight width"
-)
+CLASSES = vocabulary("""
+    beat block borough brand breed category cd cell city class cluster code color colour common community continent
+    country county crop department district flag gender genus grid group kind label landcover landuse language make
+    market method mode model municipality neighborhood neighbourhood precinct product province race region route
+    scientific sector segment sex soil species state status subclass suburb town tract type village ward zone zoning
+""")
+AMOUNTS = vocabulary("""
+    age amount area average avg balance bytes cost count density depth dist distance duration elevation fare fee
+    height income length max mean median min n pct per percent pop population pressure price quantity rank rate ratio
+    rent revenue salary sales score share size speed sqft sum tax total value volume weight width
+""")
 TIMES = vocabulary("date datetime day dob dt epoch hour month mo period step t time timestamp ts week year ymd yr")
 PHONES = vocabulary("phone telephone tel mobile cell fax msisdn")
 STREETS = vocabulary("street road addr address strasse straße rue calle")
@@ -41,7 +40,7 @@ REMARKS = vocabulary("comment comments description memo message note notes remar
 
 @cache
 def words(name: str) -> tuple[str, ...]:
-    """ "PULocationID" is pu, location, id; "hostid" is host, id. Digits are dropped."""
+    """PULocationID is pu, location, id; hostid is host, id. Digits are dropped."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
     found: list[str] = []
     for word in re.findall(r"[^\W\d_]+", spaced.casefold()):

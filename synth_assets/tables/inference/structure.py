@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
-from synth_assets.tables import words
 from synth_assets.tables.encoding import group_numbers
 from synth_assets.tables.geometry import coordinates
+from synth_assets.tables.inference import words
+from synth_assets.tables.inference.personal import CONTACTS
 from synth_assets.tables.schema import TEMPORAL, Column, Schema
 
 NEARLY_ALL = 0.95  # a station that was moved, or a reading sent twice, does not undo the structure
@@ -87,7 +88,7 @@ def _find_unit(rows: pa.Table, schema: Schema, config: Config, notes: list[str])
     min_group = config.privacy.min_group
     found = []
     for column in schema.columns:
-        is_contact = column.role == "text" and column.reason.startswith(("e-mail", "telephone", "named as telephone"))
+        is_contact = column.reason in CONTACTS
         if column.role in ("identifier", "name") or is_contact:
             sizes = np.bincount(group_numbers(rows[column.name]))
             is_person = is_contact or words.mentions(column.name, words.PEOPLE)

@@ -1,14 +1,17 @@
 """Values that point to a person or an address, and so are withheld however often they repeat."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synth_assets.tables import words
+from synth_assets.tables.inference import words
 
+EMAILS, NUMBERS = "e-mail addresses", "telephone or account numbers"
 # What is personal in any column: a few such values are enough.
 CONTACTS = {
-    "e-mail addresses": r"[\w.+-]+@[\w-]+\.\w",
-    "telephone or account numbers": (
+    EMAILS: r"[\w.+-]+@[\w-]+\.\w",
+    NUMBERS: (
         r"^\+\d[\d ().-]{8,}$|(^|\D)\d{3}\)?[ .-]\d{3}[ .-]\d{4}($|\D)|^\d{3}-\d\d-\d{4}$|^0\d{2,4}[ /]\d[\d ]{5,}$"
         r"|^[A-Z]{2}\d\d( ?[A-Z\d]{4}){3,}|^(\d{4}[ -]){3}\d{4}$"
     ),
@@ -23,7 +26,7 @@ PATTERNS = {
         r"|(stra(ß|ss)e|str\.|straat|gatan|gade|katu|weg|vägen)( \d+\w?)?$"
     ),
 }
-PROPER_NAME = r"^\p{Lu}[\pL'’.-]+,?( \p{Lu}[\pL'’.-]*){1,3}$"
+WORDS_OF_A_NAME = re.compile(r"[^\W\d_][^\d_ ]+( [^\W\d_][^\d_ ]*){1,3}")
 # Common in many countries, and seldom the name of a place or a thing.
 GIVEN_NAMES = words.vocabulary("""
     aaron adam ahmed aisha alan alex alexander ali alice amanda amy ana andrea andrew angela ann anna anne anthony
@@ -50,7 +53,7 @@ def personal_pattern(name: str, distinct: pa.Array, common: pa.Array) -> str | N
         if matching(common, pattern) > 0 or matching(distinct, pattern) > 0.5:
             return kind
     if words.mentions(name, words.PHONES - {"cell"}) and matching(distinct, r"(\d\D{0,2}){7}") > 0.5:
-        return "telephone numbers"
+        return NUMBERS
     found = next((kind for kind, pattern in PATTERNS.items() if matching(distinct, pattern) > 0.5), None)
     if found == "street addresses" and not words.mentions(name, words.STREETS) and len(distinct) <= MANY:
         return None  # classes such as "Local road"
@@ -62,20 +65,27 @@ def personal_pattern(name: str, distinct: pa.Array, common: pa.Array) -> str | N
 
 def holds_names(name: str, distinct: pa.Array, rare_share: float) -> bool:
     """Whether the values are names of people, firms or sites. `rare_share` is of distinct values, not of rows."""
-    first_words = pc.utf8_lower(pc.replace_substring_regex(distinct, r"^.*, |[ _.].*$", ""))
-    if pc.mean(pc.is_in(first_words, pa.array(GIVEN_NAMES, first_words.type))).as_py() >= 0.25:
-        return True
     hints = words.words(name)
     subject = next((word for word in reversed(hints) if word not in ("name", "names")), "")
     if subject in words.CLASSES:
         return False
-    is_proper = matching(distinct, PROPER_NAME) >= 0.8
+    values = distinct.to_pylist()
+    first_words = [re.sub(r"^.*, |[ _.].*$", "", value).lower() for value in values]
+    given = sum(word in GIVEN_NAMES for word in first_words)
+    if given >= max(len(distinct) / 4, min(len(distinct), 2)):
+        return True
+    is_proper = sum(map(_is_proper_name, values)) >= 0.8 * len(values)
     is_of_people, is_called_name = subject in words.PEOPLE, "name" in hints or "name" in subject
     if is_of_people and is_called_name:
         return matching(distinct, r"\pL\pL") >= 0.8 and len(distinct) > 2
     if is_of_people or is_called_name:
         return is_proper or len(distinct) > MANY
     return is_proper and len(distinct) > 2 * MANY and rare_share > 0.5
+
+
+def _is_proper_name(value: str) -> bool:
+    """Two to four words, of which the first and last have capitals: Ada Lovelace, Vincent van Gogh."""
+    return bool(WORDS_OF_A_NAME.fullmatch(value)) and value[0].isupper() and value.split()[-1][0].isupper()
 
 
 def is_house_number(name: str, names: list[str]) -> bool:

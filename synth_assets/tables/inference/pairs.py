@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from synth_assets.tables import words
+from synth_assets.tables.inference import words
 
 DEGREES = {"x": words.vocabulary("lon long lng longi"), "y": words.vocabulary("lat lati")}
 IN_FULL = {"x": "longitude", "y": "latitude"}
@@ -13,7 +13,9 @@ SPELLED_ALIKE = words.vocabulary("altitude attitude aptitude platitude gratitude
 GLUED = re.compile(
     r"(.*?)(longitude|latitude)(.*)|(x|y)(coord\w*|pos)|(coord|utm|point)(x|y)|(.{2,})(lat|lon|lng|long)"
 )
-PLACES = words.vocabulary("coord coords coordinate coordinates utm point proj centroid geo map plane sp wgs loc")
+PLACES = words.vocabulary(
+    "coord coords coordinate coordinates easting eastings utm point proj centroid geo map plane sp wgs location"
+)
 ORIGINS = words.vocabulary("pickup pu pick start origin orig from o src source home dep departure begin")
 DESTINATIONS = words.vocabulary("dropoff do drop end dest destination to d dst work arr arrival stop finish")
 
@@ -40,8 +42,10 @@ def find_pairs(names: list[str]) -> list[Pair]:
     pairs = []
     for (in_degrees, rest), named in axes.items():
         if len(named) == 2:
-            is_bare = not in_degrees and not words.mentions(named["x"], PLACES | {"easting", "eastings"})
-            pairs.append(Pair(named["x"], named["y"], in_degrees, is_bare and PLACES.isdisjoint(rest)))
+            is_named = in_degrees or words.mentions(named["x"], PLACES) or not PLACES.isdisjoint(rest)
+            # speed_x, and the price_x and price_y of a join, are no place.
+            if is_named or all(word.isdigit() or word in ORIGINS | DESTINATIONS for word in rest):
+                pairs.append(Pair(named["x"], named["y"], in_degrees, is_bare=not is_named))
     # One longitude and one latitude are a pair, even if the rest of their names differs.
     lone = [named for (in_degrees, _), named in axes.items() if in_degrees and len(named) == 1]
     if len(lone) == 2 and len(both := lone[0] | lone[1]) == 2:
@@ -59,8 +63,7 @@ def _axis(name: str) -> tuple[str, bool, tuple[str, ...]] | None:
         for place, word in enumerate(parts):
             for axis in "xy":
                 if _is_degrees(word, axis) if in_degrees else word in PLANAR[axis]:
-                    rest = [other for other in parts[:place] + parts[place + 1 :] if other != axis]
-                    return axis, in_degrees, (*rest, *re.findall(r"\d+", name))
+                    return axis, in_degrees, (*parts[:place], *parts[place + 1 :], *re.findall(r"\d+", name))
     return None
 
 

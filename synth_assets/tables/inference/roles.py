@@ -9,9 +9,16 @@ import pyarrow.compute as pc
 
 from synth_assets.config import Override
 from synth_assets.errors import InputError
-from synth_assets.tables import words
 from synth_assets.tables.encoding import encode_column
-from synth_assets.tables.personal import MANY, holds_names, is_house_number, matching, personal_pattern
+from synth_assets.tables.inference import words
+from synth_assets.tables.inference.personal import (
+    MANY,
+    NUMBERS,
+    holds_names,
+    is_house_number,
+    matching,
+    personal_pattern,
+)
 from synth_assets.tables.schema import TEMPORAL, Column, Role, is_text, plain
 
 MAX_LEVELS = 10_000  # of one column, after pooling
@@ -50,6 +57,10 @@ class Tally:
     @property
     def unique_share(self) -> float:
         return self.distinct / self.counts.sum()
+
+    @property
+    def has_one_length(self) -> bool:
+        return len(pc.unique(pc.utf8_length(self.values.cast(pa.string())))) == 1
 
     @property
     def rare_rows(self) -> float:
@@ -104,8 +115,8 @@ def _of_numbers(column: Column, tally: Tally) -> Finding:
         return "measure", "numbers with fractions"
     low, high = values.min(), values.max()
     if words.mentions(name, words.PHONES - {"cell"}) and np.median(values) >= 1e6:
-        return "text", "named as telephone numbers, and as long"
-    if named := _named_as_label(name, tally, is_short=high < 100):
+        return "text", NUMBERS
+    if named := _as_key(name, tally, is_short=high < 100) or _as_code(name, tally):
         return named
     if not words.mentions(name, words.AMOUNTS | words.TIMES):
         if tally.distinct == len(values) >= ENOUGH and high - low == len(values) - 1 and (np.diff(values) > 0).all():
@@ -116,34 +127,44 @@ def _of_numbers(column: Column, tally: Tally) -> Finding:
             return "identifier", "long numbers of one length, some of which repeat"
         if is_arbitrary and digits == 5 and 5 <= tally.distinct < min(len(values) / 10, 0.6 * (high - low)):
             return "code", "a few scattered numbers of five digits"
-    return "measure", "whole numbers, with no sign of being codes"
+    return "measure", "whole numbers, not named or shaped as codes"
 
 
-def _named_as_label(name: str, tally: Tally, *, is_short: bool) -> Finding | None:
-    """A key or a code, where the name says so and the values agree."""
-    hints = words.words(name)
-    is_amount = words.mentions(name, words.AMOUNTS - {"area", "rate", "tax"})
-    is_key = hints[-1] in words.KEYS or hints[0] == "id" or (hints == ("unnamed",) and tally.unique_share == 1)
-    is_numbering = hints[-1] in words.NUMBERINGS and not is_amount and not words.mentions(name, words.TIMES)
-    is_thing = hints[-1] in words.SITES | words.PEOPLE
-    is_of_thing = len(hints) > 1 and hints[-2] in words.SITES | words.PEOPLE
-    is_code = hints[-1] in words.CLASSES | words.POSTCODES and not {"per", "by", "in", "to", "n"} & set(hints)
-    is_code |= words.mentions(name, words.POSTCODES) and not words.mentions(name, words.AMOUNTS)
-    if is_of_thing and (is_key or hints[-1] == "code") and tally.distinct > 2:
-        return "identifier", "named as the key of a person or a site, with many values"
-    if is_key and not words.mentions(name, words.CLASSES | words.POSTCODES | {"location"}):
+def _as_key(name: str, tally: Tally, *, is_short: bool) -> Finding | None:
+    """A column that is named as the key of a thing, where its values agree. `is_short` is for values below 100."""
+    *subject, last = hints = words.words(name)
+    things = words.SITES | words.PEOPLE
+    if subject and subject[-1] in things and last in words.KEYS | {"code"} and tally.distinct > 2:
+        return "identifier", "named as the key of a person or a site, with several values"
+    if words.mentions(name, words.CLASSES | words.POSTCODES | {"location"}):  # zone_id is the key of a class
+        return None
+    if last in words.KEYS or hints[0] == "id" or (hints == ("unnamed",) and tally.unique_share == 1):
         if tally.distinct > MANY or tally.unique_share > 0.5 or (not is_short and tally.distinct > 2):
             return "identifier", "named as a key, with many values"
         return "code", "named as a key, but with few values"
-    if (is_numbering or is_thing) and not is_short and tally.distinct > MANY and not is_amount and not is_code:
+    if is_short or tally.distinct <= MANY or words.mentions(name, words.AMOUNTS | words.TIMES):
+        return None
+    # "visitor_num" may be a count, but counts repeat and differ in length.
+    is_numbering = last in words.NUMBERINGS and (tally.unique_share > 0.9 or tally.has_one_length)
+    if is_numbering or (last in things and not subject):
         return "identifier", "named as a key, with many long values"
-    if (is_key or is_code) and tally.rare_rows <= 0.5:
-        return "code", "named as a code, and its values repeat"
-    if (is_key or is_code) and not (is_amount and not is_key) and tally.unique_share > 0.9 and tally.distinct > MANY:
-        return "identifier", "named as a code, and nearly every value differs"
-    if is_key or (words.mentions(name, words.POSTCODES) and is_code) or hints[-1] == "code":
-        return "code", "named as a code, though most of its values are rare"
     return None
+
+
+def _as_code(name: str, tally: Tally) -> Finding | None:
+    """A column that is named as a class or an area, where its values agree."""
+    hints = words.words(name)
+    is_amount = words.mentions(name, words.AMOUNTS)
+    is_sure = hints[-1] in words.KEYS | {"code"} or (words.mentions(name, words.POSTCODES) and not is_amount)
+    # "age_group" is a class, but "population_county" and "cases_per_county" are not.
+    is_of_class = (is_amount and tally.distinct > MANY) or not {"per", "by", "in", "to", "n"}.isdisjoint(hints)
+    if not is_sure and (hints[-1] not in words.CLASSES | words.POSTCODES or is_of_class):
+        return None
+    if tally.unique_share > 0.9 and tally.distinct > MANY:
+        return "identifier", "named as a code, but nearly every value differs"
+    if tally.rare_rows <= 0.5:
+        return "code", "named as a code, and its values repeat"
+    return ("code", "named as a code, though most of its values are rare") if is_sure else None
 
 
 def _of_text(name: str, tally: Tally) -> Finding:
@@ -154,7 +175,7 @@ def _of_text(name: str, tally: Tally) -> Finding:
     length = pc.mean(pc.utf8_length(probe)).as_py()
     hints = words.words(name)
     if is_token or hints[-1] in words.KEYS | words.POSTCODES | {"code"}:
-        if named := _named_as_label(name, tally, is_short=length < 3):
+        if named := _as_key(name, tally, is_short=length < 3) or _as_code(name, tally):
             return named
         may_be_key = length >= 5 and not words.mentions(name, words.TIMES | words.AMOUNTS)  # not 2020-Q1 or 10-20
         if tally.distinct >= ENOUGH and (tally.unique_share > 0.9 or may_be_key) and matching(probe, r"\d\d") > 0.5:
