@@ -1,6 +1,7 @@
--- One row per tile, class and grid cell, with sums that add up to every coarser summary.
+-- One row per class, and one per tile and grid cell, with sums that add up to every coarser summary.
 --
--- This is the only scan of the measures. They are centred on the real means, which keeps sums of squares exact.
+-- Each grain, 'class' and 'cell', holds every synthetic row once. This is the only scan of the measures.
+-- They are centred on the real means, which keeps sums of squares exact.
 with centred as (
     select
 {% for measure in measures %}
@@ -13,8 +14,9 @@ with centred as (
 )
 
 select
-    tile,
+    case when grouping(class) = 0 then 'class' else 'cell' end as grain,
     class,
+    tile,
     cell,
     count(*) as row_count,
     [{{ measures | map(attribute='position') | join(', ') }}]::integer[] as positions,
@@ -23,4 +25,4 @@ select
     [{% for m in measures %}sum(m{{ m.position }} * m{{ m.position }}), {% endfor %}]::double[] as squares,
     [{% for a, b in pairs %}sum(m{{ a }} * m{{ b }}), {% endfor %}]::double[] as products
 from centred
-group by tile, class, cell
+group by grouping sets ((class), (tile, cell))

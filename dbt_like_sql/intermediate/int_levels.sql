@@ -1,15 +1,15 @@
 -- One row per category or code column and level that the synthetic rows hold.
 --
--- This is the only scan of the labels.
+-- Each label is read once. They go a dozen to a scan, since DuckDB keeps megabytes per histogram and thread.
 with histograms as (
+    select []::integer[] as positions, []::map(varchar, bigint)[] as levels
+{% for dozen in labels | batch(12) %}
+    union all
     select
-        [{{ labels | map(attribute='position') | join(', ') }}]::integer[] as positions,
-        [
-{% for label in labels %}
-            histogram({{ label.sql }})::map(varchar, bigint),
-{% endfor %}
-        ]::map(varchar, bigint)[] as levels
+        {{ dozen | map(attribute='position') | list }},
+        [{% for label in dozen %}histogram({{ label.sql }})::map(varchar, bigint), {% endfor %}]
     from {{ ref('stg_synthetic') }}
+{% endfor %}
 ),
 
 by_column as (
@@ -17,5 +17,5 @@ by_column as (
     from histograms
 )
 
-select distinct position, unnest(map_keys(levels)) as level, unnest(map_values(levels)) as row_count
+select position, unnest(map_keys(levels)) as level, unnest(map_values(levels)) as row_count
 from by_column

@@ -7,6 +7,7 @@ with blocks as (
     select shown.{{ key }} as key, blocks.row_count, blocks.positions, blocks.counts, blocks.totals
     from {{ blocks }} as blocks
     left join (select distinct {{ key }} from {{ real }}) as shown using ({{ key }})
+    where blocks.grain = '{{ key }}'
 ),
 
 sizes as (

@@ -1,7 +1,11 @@
 -- One row per measure, category or code: how often it is missing and, for a measure, its mean and spread.
-with measures as (
+with blocks as (
+    select * from {{ ref('int_blocks') }} where grain = 'class'
+),
+
+measures as (
     select unnest(positions) as position, unnest(counts) as present, unnest(totals) as total, unnest(squares) as square
-    from {{ ref('int_blocks') }}
+    from blocks
 ),
 
 synthetic as (
@@ -19,7 +23,7 @@ synthetic as (
 ),
 
 size as (
-    select coalesce(sum(row_count), 0)::bigint as row_count from {{ ref('int_blocks') }}
+    select coalesce(sum(row_count), 0)::bigint as row_count from blocks
 )
 
 select

@@ -4,6 +4,7 @@
 with products as (
     select generate_subscripts(products, 1) as pair, unnest(products) as product
     from {{ ref('int_blocks') }}
+    where grain = 'class'
 ),
 
 pairs as (

@@ -1,13 +1,17 @@
 -- One row per tile and measure: the tile's rows and mean, beside the real mean of the ground that it covers.
 --
 -- Real rows have no tile, so the real mean is that of the grid cells under the tile, weighted by its rows in each.
-with sizes as (
-    select tile, sum(row_count)::bigint as row_count from {{ ref('int_blocks') }} group by tile
+with blocks as (
+    select * from {{ ref('int_blocks') }} where grain = 'cell'
+),
+
+sizes as (
+    select tile, sum(row_count)::bigint as row_count from blocks group by tile
 ),
 
 parts as (
     select tile, cell, unnest(positions) as position, unnest(counts) as present, unnest(totals) as total
-    from {{ ref('int_blocks') }}
+    from blocks
 ),
 
 means as (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth_assets.model.groups import has_group
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.marginal import protected_ends
 from synth_assets.tables.pooling import units_per_level
 
 ROUND_NUMBERS = (1, 2, 5, 10)
@@ -72,5 +72,4 @@ def within_ends(values: np.ndarray, units: np.ndarray, min_group: int) -> np.nda
     held = np.isfinite(values)
     if not has_group(units[held], min_group):
         return np.full(len(values), np.nan)
-    marginal = fit_marginal(values, units, min_group=min_group, decimals=None)
-    return np.where(held, np.clip(values, marginal.low, marginal.high), np.nan)
+    return np.where(held, np.clip(values, *protected_ends(values, units, min_group)), np.nan)

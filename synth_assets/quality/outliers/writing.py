@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
+from synth_assets.output.exports import defuse_formulas
 from synth_assets.quality.outliers.scoring import fit_scorer
 from synth_assets.tables.ingest import conform_batches, ingest
-from synth_assets.tables.schema import Table, is_text, plain
+from synth_assets.tables.schema import Table, plain
 
 WRITERS = {".csv": pyarrow.csv.CSVWriter, ".parquet": pq.ParquetWriter}
 
@@ -28,6 +28,8 @@ def write_outliers(reference: Path, table: Path | None, out: Path, config: Confi
     if out.is_dir() or out.resolve() in {path.resolve() for path in (reference, table) if path}:
         raise InputError(f"{out} is a folder, or one of the tables to be read. Write the scores to another file.")
     batches = _scored(ingest(reference, config), table or reference, own=table is None)
+    if suffix == ".csv":
+        batches = map(defuse_formulas, batches)
     first = next(batches, None)
     if first is None:
         raise InputError(f"{table} has no rows.")
@@ -35,9 +37,9 @@ def write_outliers(reference: Path, table: Path | None, out: Path, config: Confi
     rows = 0
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".scores-") as folder:
         draft = Path(folder) / out.name
-        with WRITERS[suffix](str(draft), (_as_text(first) if suffix == ".csv" else first).schema) as writer:
+        with WRITERS[suffix](str(draft), first.schema) as writer:
             for batch in chain([first], batches):
-                writer.write_table(_as_text(batch) if suffix == ".csv" else batch)
+                writer.write_table(batch)
                 rows += len(batch)
         draft.replace(out)
     return rows
@@ -56,13 +58,3 @@ def _scored(reference: Table, table: Path, *, own: bool) -> Iterator[pa.Table]:
                 keys[f"source_{column.name}" if taken else column.name] = plain(rows[column.name])
         yield pa.table([*keys.values(), *scores.columns], names=[*keys, *scores.column_names])
         start += len(rows)
-
-
-def _as_text(rows: pa.Table) -> pa.Table:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
-
-    def defused(text: pa.ChunkedArray) -> pa.ChunkedArray:
-        return pc.replace_substring_regex(text, r"^([=+\-@\t\r])", r"'\1")
-
-    columns = [defused(column) if is_text(column.type) else column for column in rows.columns]
-    return pa.table(columns, names=defused(pa.chunked_array([rows.column_names])).to_pylist())

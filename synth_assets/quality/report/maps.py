@@ -1,6 +1,7 @@
 """Maps of density and of the measures that vary most with place, real beside synthetic."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,7 +9,7 @@ from scipy.spatial import KDTree
 from synth_assets.quality.groups import round_step, round_to
 from synth_assets.quality.report.clusters import one_per_unit, paired_dots
 from synth_assets.quality.report.frame import Frame, charted, fit_frame
-from synth_assets.quality.report.plot import SEQUENTIAL, Mark, Plot, dots, ramp
+from synth_assets.quality.report.plot import COLOURS, CUTS, Mark, Plot, dots
 from synth_assets.quality.report.views import Views
 from synth_assets.quality.report.wording import value
 from synth_assets.quality.verdict import Figure
@@ -16,9 +17,10 @@ from synth_assets.space.ground import fit_ground
 
 MAX_DOTS = 2500
 MAPPED_MEASURES = 4
-COLOURS = ramp(SEQUENTIAL, 9)
-STRAY = 0.005  # so many units on each side may lie far off, and do not shrink the map
-NEIGHBOURS = 6
+FENCES = ((0.005, 0.25), (0.05, 2))  # a share of the units left off each side, and how many box widths are added back
+NEIGHBOURS = 6  # of a dot, whose distances say how crowded it is
+
+Pair = tuple[np.ndarray, np.ndarray]  # real and synthetic dots
 
 
 @dataclass(frozen=True)
@@ -36,49 +38,60 @@ def draw_maps(views: Views) -> list[MapPair]:
     schema = views.layout.schema
     if schema.location is None:
         return []
-    ground = fit_ground(*views.real.axes[:, :2].T, schema.location.crs)
-    ends = [[charted(ground, *sample.axes[:, j : j + 2].T) for sample in views.samples] for j in views.places]
-    units = one_per_unit(views.real, ends[0][0])
+    ground = fit_ground(views.real.axes[:, 0], views.real.axes[:, 1], schema.location.crs)
+    places = [[charted(ground, *sample.axes[:, j : j + 2].T) for sample in views.samples] for j in views.places]
+    units = one_per_unit(views.real, places[0][0])
     if len(units) < 2 * views.min_group:
         return []
     low, high = _fence(units, views.min_group)
-    for points in (points for pair in ends for points in pair):
+    for points in chain.from_iterable(places):
         points[((points < low) | (points > high)).any(axis=1)] = np.nan
-
-    def clustered(places: list[np.ndarray], name: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        rows = (
-            one_per_unit(sample, points, views.column(sample, name) if name else None)
-            for sample, points in zip(views.samples, places, strict=True)
-        )
-        return paired_dots(next(rows), next(rows), views.min_group, MAX_DOTS)
-
-    densities = [clustered(places) for places in ends]
+    densities = [_dots(views, pair) for pair in places]
     if not len(densities[0][0]):
         return []
-    frame = fit_frame(ground, np.vstack([points for pair in densities for points in pair]))
-    maps = []
+    frame = fit_frame(ground, np.vstack([*chain.from_iterable(densities)]))
     titles = ["Origins", "Destinations"] if schema.destination else ["Density"]
-    for title, pair in zip(titles, densities, strict=True):
-        if len(pair[0]):
-            crowded = [np.column_stack([points, _crowding(points)]) for points in pair]
-            figure = views.figures("density")[:1] if title == titles[0] else []
-            maps.append(MapPair(title, *_coloured(frame, crowded), "sparse", "dense", next(iter(figure), None)))
-    for figure in _mapped(views):
-        name = figure.columns[0]
-        pair = clustered(ends[0], name)
-        if len(pair[0]):
-            least, most = np.quantile(pair[0][:, 2], [1 / len(COLOURS), 1 - 1 / len(COLOURS)])
-            step = round_step((most - least) / 20 or 1.0)
-            labels = (value(float(round_to(end, step)), views.described(name)) for end in (least, most))
-            maps.append(MapPair(name, *_coloured(frame, list(pair)), f"≤ {next(labels)}", f"≥ {next(labels)}", figure))
-    return maps
+    gated = [next(iter(views.figures("density")), None), None]
+    maps = [_density_map(frame, *parts) for parts in zip(titles, densities, gated, strict=False)]
+    maps += [_measure_map(frame, views, places[0], figure) for figure in _mapped(views)]
+    return [pair for pair in maps if pair is not None]
+
+
+def _dots(views: Views, places: list[np.ndarray], measure: str | None = None) -> Pair:
+    real, synthetic = (
+        one_per_unit(sample, points, None if measure is None else views.column(sample, measure))
+        for sample, points in zip(views.samples, places, strict=True)
+    )
+    return paired_dots(real, synthetic, views.min_group, MAX_DOTS)
+
+
+def _density_map(frame: Frame, title: str, pair: Pair, figure: Figure | None) -> MapPair | None:
+    if not len(pair[0]):
+        return None
+    real, synthetic = (np.column_stack([points, _crowding(points)]) for points in pair)
+    return MapPair(title, *_coloured(frame, (real, synthetic)), "sparse", "dense", figure)
+
+
+def _measure_map(frame: Frame, views: Views, places: list[np.ndarray], figure: Figure) -> MapPair | None:
+    name = figure.columns[0]
+    pair = _dots(views, places, name)
+    if not len(pair[0]):
+        return None
+    ends = np.quantile(pair[0][:, 2], CUTS[[0, -1]])
+    step = round_step(np.ptp(ends) / 20 or 1.0)
+    least, most = (value(end, views.described(name)) for end in round_to(ends, step).tolist())
+    return MapPair(name, *_coloured(frame, pair), f"≤ {least}", f"≥ {most}", figure)
 
 
 def _fence(points: np.ndarray, min_group: int) -> tuple[np.ndarray, np.ndarray]:
-    inset = max(min_group - 1, int(STRAY * len(points)))
-    low, high = np.sort(points, axis=0)[[inset, -1 - inset]]
-    room = (high - low).max() / 4
-    return low - room, high + room
+    """The box outside which points are not drawn, so that strays, such as those at 0,0, do not shrink the map."""
+    boxes = []
+    for share, reach in FENCES:
+        inset = max(min_group - 1, int(share * len(points)))
+        low, high = np.sort(points, axis=0)[[inset, -1 - inset]]
+        room = reach * (high - low).max()
+        boxes.append((low - room, high + room))
+    return np.max(boxes, axis=0)[0], np.min(boxes, axis=0)[1]
 
 
 def _crowding(points: np.ndarray) -> np.ndarray:
@@ -95,9 +108,8 @@ def _mapped(views: Views) -> list[Figure]:
     return sorted(known, key=lambda figure: (figure.columns not in wrong, -(figure.real or 0)))[:MAPPED_MEASURES]
 
 
-def _coloured(frame: Frame, pair: list[np.ndarray]) -> tuple[Plot, Plot]:
-    """Each colour takes an equal share of the real dots."""
-    cuts = np.quantile(pair[0][:, 2], np.arange(1, len(COLOURS)) / len(COLOURS))
+def _coloured(frame: Frame, pair: Pair) -> tuple[Plot, Plot]:
+    cuts = np.quantile(pair[0][:, 2], CUTS)
     size = round(float(np.clip(170 / np.sqrt(len(pair[0])), 4.2, 16)), 1)
 
     def plot(points: np.ndarray) -> Plot:

@@ -27,6 +27,7 @@ class Card:
     plot: Plot | None
     figure: Figure | None
     nulls: Figure | None
+    derived: bool
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Axis:
     count: int
     step: float
     column: Column | None
-    overflows: bool  # whether values lie above the last bin
+    underflows: bool  # whether the first bin takes in lower values
+    overflows: bool
 
     @property
     def low(self) -> float:
@@ -65,7 +67,9 @@ def fit_axis(values: np.ndarray, column: Column | None, bins: int) -> Axis:
     if column and column.kind in ("timestamp", "time") and least > 1:
         step = float(CLOCK_STEPS[CLOCK_STEPS.searchsorted(least)] if least <= DAY else round_step(least / DAY) * DAY)
     first, last = (int(np.floor(end / step + 1e-9)) for end in (low, high))
-    return Axis(first, last - first + 1, step, column, bool(values.max() >= (last + 1) * step))
+    return Axis(
+        first, last - first + 1, step, column, values.min() < (first - 1e-9) * step, values.max() >= (last + 1) * step
+    )
 
 
 def draw_cards(views: Views) -> list[Card]:
@@ -79,7 +83,10 @@ def draw_cards(views: Views) -> list[Card]:
         plots[name] = _bars(real, synthetic, views.layout.schema[name], views.min_group)
     distances = {figure.columns: figure for figure in views.figures("ks") + views.figures("total_variation")}
     nulls = {figure.columns: figure for figure in views.figures("null_share")}
-    cards = [Card(name, plot, distances.get((name,)), nulls.get((name,))) for name, plot in plots.items()]
+    cards = [
+        Card(name, plot, distances.get((name,)), nulls.get((name,)), not views.described(name))
+        for name, plot in plots.items()
+    ]
     return sorted(cards, key=lambda card: -max(severity(card.figure), severity(card.nulls)))
 
 
@@ -103,8 +110,8 @@ def histogram(real: Side, synthetic: Side, column: Column | None, min_group: int
         middles = (edges[:-1] + edges[1:]) / 2
         texts = [Text(middles[n], HEIGHT - 4, axis.label(n)) for n in range(every // 2, axis.count, every)]
     else:
-        texts = [Text(2, HEIGHT - 4, axis.label(0), "start")]
-        texts.append(Text(WIDTH - 2, HEIGHT - 4, axis.label(axis.count) + "+" * axis.overflows, "end"))
+        texts = [Text(2, HEIGHT - 4, "≤ " * int(axis.underflows) + axis.label(0), "start")]
+        texts.append(Text(WIDTH - 2, HEIGHT - 4, "≥ " * int(axis.overflows) + axis.label(axis.count), "end"))
     return Plot(WIDTH, HEIGHT, marks, texts)
 
 
@@ -119,7 +126,7 @@ def _bars(real: Side, synthetic: Side, column: Column, min_group: int) -> Plot |
         levels[-1] = furthest
     left, pitch = 108, min(24, (HEIGHT - 14) // len(levels))
     widths = shares[:, levels] / shares[:, levels].max() * (WIDTH - left - 2)
-    tops = 2 + pitch * np.arange(len(levels))
+    tops = range(2, 2 + pitch * len(levels), pitch)
     marks = [
         Mark("".join(f"M{left} {top + drop}h{w:.0f}v6h-{w:.0f}z" for top, w in zip(tops, side, strict=True)), style)
         for side, drop, style in zip(widths, (0, 6), ("real area", "synthetic solid"), strict=True)

@@ -9,12 +9,12 @@ import numpy as np
 from synth_assets.config import Config
 from synth_assets.quality.report import wording
 from synth_assets.quality.report.extremes import compare_outliers
-from synth_assets.quality.report.maps import COLOURS, draw_maps
+from synth_assets.quality.report.maps import draw_maps
 from synth_assets.quality.report.marginals import draw_cards
 from synth_assets.quality.report.pictures import matrix_uri
-from synth_assets.quality.report.plot import DIVERGING
-from synth_assets.quality.report.relations import draw_curve, draw_scatters
-from synth_assets.quality.report.shapes import draw_patch
+from synth_assets.quality.report.plot import COLOURS, DIVERGING
+from synth_assets.quality.report.relations import draw_curve, draw_scatters, shown_curves
+from synth_assets.quality.report.shapes import draw_patches
 from synth_assets.quality.report.signoff import sign_off, summary_tables
 from synth_assets.quality.report.views import Views, severity
 from synth_assets.quality.samples import fit_layout
@@ -60,10 +60,10 @@ def write_report(
         schema=real.schema,
         model=model,
         crs=crs,
-        figures=views.figures,
+        views=views,
         maps=draw_maps(views),
-        patch=draw_patch(real, synthetic) if private else None,  # otherwise the shapes may be real ones, nudged
-        curves=[(curve, plot) for curve in verdict.curves if (plot := draw_curve(curve, crs))],
+        patches=draw_patches(real, synthetic) if private else [],  # otherwise the shapes may be real ones, nudged
+        curves=[(curve, plot) for curve in shown_curves(verdict) if (plot := draw_curve(curve, crs))],
         cards=draw_cards(views),
         matrices=_matrices(verdict.correlations),
         scatters=draw_scatters(views),

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from synth_assets.quality.report.frame import WIDTH, charted, fit_frame
-from synth_assets.quality.report.plot import DIVERGING, SEQUENTIAL, ramp
+from synth_assets.quality.report.plot import COLOURS, CUTS, DIVERGING, ramp
 from synth_assets.space.ground import fit_ground
 
 SHADES = 41
@@ -31,14 +31,13 @@ def map_png(x: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None, *, c
     frame = fit_frame(ground, points if len(points) else np.zeros((1, 2)))
     image = Image.new("RGB", (WIDTH, frame.height), "white")
     if len(points):
-        pixels = frame.pixels(points).astype(np.int64)
-        squares = pixels // BLUR @ [1, WIDTH]
+        pixels: np.ndarray = frame.pixels(points).astype(np.int64)
+        squares = pixels[:, 0] // BLUR + pixels[:, 1] // BLUR * WIDTH
         mass = np.bincount(squares, None if weight is None else weight[located])[squares]
-        colours = ramp(SEQUENTIAL, 9)
-        shades = np.quantile(mass, np.arange(1, len(colours)) / len(colours)).searchsorted(mass)
+        shades = np.quantile(mass, CUTS).searchsorted(mass)
         radius, canvas = float(np.clip(60 / np.sqrt(len(points)), 1.5, 6)), ImageDraw.Draw(image)
         for shade, column, row in np.unique(np.column_stack([shades, pixels]), axis=0).tolist():
-            canvas.circle((column, row), radius, colours[shade])
+            canvas.circle((column, row), radius, COLOURS[shade])
     return _png(image)
 
 

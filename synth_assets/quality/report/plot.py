@@ -40,6 +40,10 @@ def ramp(stops: tuple[str, ...], count: int) -> list[str]:
     return ["#" + colour.tobytes().hex() for colour in mixed.round().astype(np.uint8)]
 
 
+COLOURS = ramp(SEQUENTIAL, 9)  # of maps
+CUTS = np.arange(1, len(COLOURS)) / len(COLOURS)  # quantiles, so that each colour takes an equal share of the dots
+
+
 def scaled(values: np.ndarray, low: float, high: float, start: float, end: float) -> np.ndarray:
     return start + (values - low) / (high - low or 1.0) * (end - start)
 

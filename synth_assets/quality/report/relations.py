@@ -9,12 +9,13 @@ from synth_assets.quality.report.marginals import fit_axis
 from synth_assets.quality.report.plot import Mark, Plot, Text, dots, line, scaled
 from synth_assets.quality.report.views import Views
 from synth_assets.quality.report.wording import length
-from synth_assets.quality.verdict import Curve, Figure
+from synth_assets.quality.verdict import Curve, Figure, Verdict
 
 SCATTERED_PAIRS = 4
+VARIOGRAMS = 4
 MAX_DOTS = 500
-WIDTH, HEIGHT = 240, 200
-LEFT, BASE = 46, 180
+WIDTH, HEIGHT = 240, 180
+LEFT, BASE = 46, 160
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ def _scatter(views: Views, figure: Figure) -> Scatter | None:
         )
     )
     return Scatter(figure, real, synthetic)
+
+
+def shown_curves(verdict: Verdict) -> list[Curve]:
+    """One row of them: the first variograms, then the clustering of the points themselves."""
+    variograms = [curve for curve in verdict.curves if curve.column is not None]
+    return variograms[:VARIOGRAMS] + [curve for curve in verdict.curves if curve.column is None]
 
 
 def draw_curve(curve: Curve, crs: str | None) -> Plot | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from synth_assets.tables.schema import OTHER, Column, Table
+from synth_assets.tables.schema import OTHER, Table
 
 LISTED_STRINGS = 200  # per column; level_summary has them all
 TREATMENTS = {
@@ -20,16 +20,17 @@ TREATMENTS = {
 
 @dataclass(frozen=True)
 class Entry:
-    column: Column
+    role: str
+    reason: str
     treatment: str
     pooling: str
     verbatim: int  # real levels that appear as they are
-    listed: list[str]
+    listed: tuple[str, ...]
 
 
-def sign_off(real: Table, *, ours: bool) -> list[Entry]:
-    """Of another generator's output, only what the gates did with each column is known."""
-    entries = []
+def sign_off(real: Table, *, ours: bool) -> dict[Entry, list[str]]:
+    """With the columns that each entry describes. Of another generator's output, only what was compared is known."""
+    entries: dict[Entry, list[str]] = {}
     for column in real.schema.columns:
         compared = "Compared" if column.is_modelled or column.role == "coordinate" else "Not compared: inspect it"
         rare = len(real.rare_levels.get(column.name, ()))
@@ -37,7 +38,8 @@ def sign_off(real: Table, *, ours: bool) -> list[Entry]:
         pooling = f"{rare:,} rare level{'s' * (rare > 1)} {fate}" if rare else ""
         levels = [str(level) for level in column.levels if level != OTHER]
         treatment = TREATMENTS[column.role] if ours else compared
-        entries.append(Entry(column, treatment, pooling, len(levels), levels[:LISTED_STRINGS]))
+        entry = Entry(column.role, column.reason, treatment, pooling, len(levels), tuple(levels[:LISTED_STRINGS]))
+        entries.setdefault(entry, []).append(column.name)
     return entries
 
 

@@ -9,6 +9,8 @@ from synth_assets.quality.samples import Layout, Sample
 from synth_assets.quality.verdict import Figure, Verdict
 from synth_assets.tables.schema import Column
 
+ROW_SHARES = ("null_share", "declared_rules", "found_rules")
+
 
 @dataclass(frozen=True)
 class Views:
@@ -40,6 +42,14 @@ class Views:
     def figures(self, measure: str) -> list[Figure]:
         """For each column, pair or rule, the worst first."""
         return self._by_measure.get(measure, [])
+
+    def counts_few(self, figure: Figure) -> bool:
+        """Whether its real side is a share of the rows that would tell the size of a small group."""
+        return figure.measure in ROW_SHARES and 0 < round((figure.real or 0) * len(self.real)) < self.min_group
+
+    def worst_of_halves(self, measure: str) -> float | None:
+        leads = (figure for gate in self.verdict.gates.values() for figure in gate.figures)
+        return next((figure.halves for figure in leads if figure.measure == measure), None)
 
     @cached_property
     def _by_measure(self) -> dict[str, list[Figure]]:

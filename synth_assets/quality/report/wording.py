@@ -25,7 +25,11 @@ def value(number: float, column: Column | None) -> str:
     kind = column.kind if column else "float"
     if kind in ("date", "timestamp", "time"):
         moment = str(np.datetime64(round(number * DAY if kind == "date" else number), "s"))
-        return {"date": moment[:-9], "timestamp": moment[:-3].replace("T", " "), "time": moment[-8:-3]}[kind]
+        return {
+            "date": moment[:-9],
+            "timestamp": moment[:-3].removesuffix("T00:00").replace("T", " "),
+            "time": moment[-8:-3],
+        }[kind]
     if column and column.origin:
         return f"{column.origin + round(number):,}"
     return (f"{number + 0:,.10g}" if abs(number) >= 10_000 else f"{number + 0:.10g}").replace(

@@ -24,8 +24,9 @@ SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,  # or a query could name a Python variable that holds real rows
     "enable_external_file_cache": False,  # it would fill memory with the tiles
-    "memory_limit": "768MB",  # past it, DuckDB spills to the scratch folder
+    "read_ahead_depth": 2,  # and so would reading ahead, if left to itself
 }
+OPERATOR_MEMORY = "512MB"  # past it, a sort or hash table spills to the scratch folder
 BLOCK_BYTES = 16_384  # DuckDB's smallest; with its default, a few small tables take megabytes
 PREVIEW_ROWS = 10
 
@@ -66,6 +67,7 @@ def _connect(files: dict[Path, str], scratch: Path, config: Config) -> duckdb.Du
     threads = {"threads": config.workers} if config.workers else {}
     connection = duckdb.connect(config=SETTINGS | threads | {"temp_directory": str(scratch / "spill")})
     connection.execute("set enable_geoparquet_conversion = false; set enable_progress_bar = false")
+    connection.execute("set operator_memory_limit = ?", [OPERATOR_MEMORY])
     connection.execute("set allowed_paths = ?", [[spell(file) for file in files for spell in (str, pattern)]])
     connection.execute("set allowed_directories = ?", [[str(scratch)]])
     connection.execute("set enable_external_access = false; set lock_configuration = true")
