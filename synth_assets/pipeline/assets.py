@@ -116,7 +116,10 @@ def _real_table(context: dg.AssetExecutionContext, build: Build, step: str, upst
     table = build.read(upstream)
     notes = metadata.from_summary({"notes": [{"note": note} for note in table.notes]})
     yield _done(
-        build, step, table, metadata.columns(table.schema, table.source_rows, origin_key(build.dataset)) | notes
+        build,
+        step,
+        table,
+        metadata.columns(table.schema, table.source_rows, origin_key(build.dataset), builds_geometry=True) | notes,
     )
     if changes := build.changes():
         build.listener.drifted(changes)

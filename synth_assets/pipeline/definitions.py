@@ -31,7 +31,7 @@ def build_definitions(*paths: str | os.PathLike[str]) -> dg.Definitions:
             _require_distinct(dataset, datasets)
             parts[dataset.name] = dataset_definitions(dataset)
             datasets.append(dataset)
-        except InputError as error:
+        except (InputError, dg.DagsterInvalidDefinitionError) as error:
             names = (f"{asset_name(stem(path))}_broken{number or ''}" for number in count())
             name = next(name for name in names if name not in parts)
             parts[name] = _broken(name, f"{path} cannot be loaded. {error}")

@@ -51,20 +51,20 @@ def placement_map(placement: Any, schema: Schema) -> Metadata:
     return {"map": dg.MetadataValue.md(f"![Density of the protected cells](data:image/png;base64,{png})")}
 
 
-def columns(schema: Schema, rows: int | None, upstream: dg.AssetKey) -> Metadata:
-    """A table's schema, row count and column lineage. Each column comes from its namesake in `upstream`."""
+def columns(schema: Schema, rows: int, upstream: dg.AssetKey, *, builds_geometry: bool = False) -> Metadata:
+    """A table's schema, row count and lineage: each column comes from its namesake in `upstream`."""
     listed = [
         dg.TableColumn(c.name, str(c.type), f"{c.role}: {c.reason}", tags={"role": c.role}) for c in schema.columns
     ]
     lineage = {column.name: [dg.TableColumnDep(upstream, column.name)] for column in schema.columns}
     if location := schema.location:
         listed.append(dg.TableColumn(schema.geometry, "WKB", ", ".join(location.geometry_types)))
-        parts = [name for name in (location.x, location.y) if name] or [schema.geometry]
+        parts = [name for name in (location.x, location.y) if name and builds_geometry] or [schema.geometry]
         lineage[schema.geometry] = [dg.TableColumnDep(upstream, name) for name in parts]
     return {
         "dagster/column_schema": dg.TableSchema(listed),
         "dagster/column_lineage": dg.TableColumnLineage(lineage),
-        **({} if rows is None else {"dagster/row_count": rows}),
+        "dagster/row_count": rows,
     }
 
 

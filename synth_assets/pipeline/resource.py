@@ -19,7 +19,7 @@ UNATTENDED_TAGS = {UNATTENDED_TAG, "dagster/schedule_name", "dagster/sensor_name
 
 
 def resource_key(dataset: Dataset) -> str:
-    return f"{dataset.name}_run"
+    return f"run_{dataset.name}"
 
 
 def asset_key(dataset: Dataset, step: str) -> dg.AssetKey:

@@ -79,6 +79,7 @@ FITTING = {
         stages.marginals,
         "Each column's quantile table, with protected ends, point masses and nulls.",
         "real_table",
+        "placement",
         "rules",
     ),
     "trend": _stage(

@@ -1,0 +1,54 @@
+"""Real processes for tests: servers that are stopped afterwards, and children that are killed at a chosen moment."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+PATIENCE = 180  # seconds before a test gives up on something that should happen. Nothing is asserted about speed
+CHANGES = {"os.rename", "os.link", "os.symlink", "os.remove", "os.rmdir", "os.mkdir", "shutil.copyfile"}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(0.1)
+    return result
+
+
+@contextmanager
+def running(*arguments, log, **options):
+    """`python ARGUMENTS` in a process group of its own."""
+    with log.open("ab") as file:
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], stdout=file, stderr=file, start_new_session=True, **options
+        )
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def die_at(moment, under):
+    """Have this process killed just before its `moment`-th change to a file under a folder. Gives the changes so far."""
+    changes = []
+
+    def hook(event, arguments):
+        if event in CHANGES and any(str(argument).startswith(str(under)) for argument in arguments):
+            changes.append(event)
+            if len(changes) == moment:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(hook)
+    return changes
