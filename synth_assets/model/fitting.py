@@ -36,9 +36,4 @@ def fit(source: "pd.DataFrame | pa.Table | Path | str", **config_keys: Any) -> M
 
 def fit_table(table: Table, config: Config) -> Model:
     placement = stages.placement(table, config)
-    covariates = stages.covariates(table, placement, config)
-    rules = stages.rules(table, config)
-    marginals = stages.marginals(table, rules, config)
-    trend = stages.trend(table, placement, covariates, marginals, config)
-    repaired = stages.repaired_correlation(stages.rank_correlation(table, marginals, trend, config), config)
-    return stages.model(table, placement, covariates, rules, marginals, trend, repaired, config)
+    return stages.after_placement(table, placement, stages.covariates(table, placement, config), config)

@@ -12,12 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from synth_assets.model import storage
-from synth_assets.model.plan import Plan, Tile, make_plan
+from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
+from synth_assets.model.kinds.shapes import WKB, Shapes
+from synth_assets.model.kinds.sites import SITE
+from synth_assets.model.kinds.trips import TO_X, TO_Y
+from synth_assets.model.plan import Plan, Tile
 from synth_assets.model.rules import Rules
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
 from synth_assets.model.variables import title
-from synth_assets.space.tiling import assign_tiles, share_rows
+from synth_assets.tables.copies import copied_coordinates
 from synth_assets.tables.encoding import decode_column
 from synth_assets.tables.frames import to_frame
 from synth_assets.tables.geometry import point_wkb
@@ -27,8 +31,8 @@ from synth_assets.tables.standins import stand_ins
 if TYPE_CHECKING:
     import pandas as pd
 
-BLOCK_ROWS = 16_384  # a block's predictors stay in the processor's cache
 BATCH_VALUES = 2_000_000  # in a batch, which becomes one row group
+SHAPE_VALUES = 24  # about as many as a polygon's coordinates
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Model:
     tiles: int
     source_rows: int
     notes: tuple[str, ...] = ()
+    shapes: Shapes | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.method}, {len(self.schema.columns)} columns, learnt from {self.source_rows:,} rows>"
@@ -73,74 +78,69 @@ class Model:
         storage.save(self, Path(folder))
 
     @cached_property
-    def _layout(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The cells tile by tile, their cumulative weight, and that at the end of each tile."""
-        if self.sampler.setting is None:
-            return np.zeros(1, np.int32), np.ones(1), np.arange(1, self.tiles + 1) / self.tiles
-        cells = self.sampler.setting.cells
-        tile = assign_tiles(cells.centres, cells.weights, self.tiles)
-        order = tile.argsort(kind="stable").astype(np.int32)
-        return order, cells.weights[order].cumsum(), np.bincount(tile, cells.weights, self.tiles).cumsum()
+    def _dealer(self) -> Dealer:
+        return Dealer(self.sampler, self.shapes, self.tiles, self.source_rows)
 
     def plan(
         self, rows: int | None = None, seed: int = 0, *, at: Any = None, where: Any = None, mix: Any = None
     ) -> Plan:
         if at is not None or where or mix:
             raise NotImplementedError
-        return make_plan(self.source_rows if rows is None else rows, seed, self.fingerprint, self._layout[2])
+        return self._dealer.plan(self.source_rows if rows is None else rows, seed, self.fingerprint)
 
-    def _draw(self, plan: Plan, tile: Tile, block: int) -> dict[str, np.ndarray]:
-        order, cumulative, _ = self._layout
-        start = tile.first_row + block * BLOCK_ROWS
-        cell = order[
-            share_rows(cumulative, plan.rows, plan.offset, start, min(start + BLOCK_ROWS, tile.first_row + tile.rows))
-        ]
-        return self.sampler.draw(cell, plan.rng(tile.column, tile.row, block), plan.field_key)
+    @cached_property
+    def _variable_of(self) -> dict[str, str]:
+        """For each column that is drawn, the name that its values go by."""
+        names = {column.name: column.name for column in self.schema.columns if column.is_modelled}
+        for place, axes in ((self.schema.location, (X, Y)), (self.schema.destination, (TO_X, TO_Y))):
+            names |= {place.x: axes[0], place.y: axes[1]} if place and place.x and place.y else {}
+        return names
 
     def _decode(self, values: dict[str, np.ndarray], row_numbers: np.ndarray, *, geometry: bool) -> pa.Table:
-        location, arrays = self.schema.location, {}
-        coordinates = {location.x: X, location.y: Y} if location else {}
-        for column in self.schema.columns:
-            drawn = values.get(coordinates.get(column.name, column.name))
-            arrays[column.name] = stand_ins(column, row_numbers) if drawn is None else decode_column(drawn, column)
-        if location and geometry:
-            arrays[self.schema.geometry] = point_wkb(values[X], values[Y])
+        drawn = {column: values[name] for column, name in self._variable_of.items()}
+        drawn |= copied_coordinates(values[X], values[Y], self.schema) if self.schema.copies else {}
+        sites = self.sampler.setting.sites if self.sampler.setting else None
+        numbers = dict.fromkeys(sites.keys, values.get(SITE, row_numbers)) if sites else {}
+        arrays = {
+            column.name: decode_column(drawn[column.name], column)
+            if column.name in drawn
+            else stand_ins(column, numbers.get(column.name, row_numbers))
+            for column in self.schema.columns
+        }
+        if self.schema.location and geometry:
+            wkb = pa.array(values[WKB], pa.binary()) if WKB in values else point_wkb(values[X], values[Y])
+            arrays[self.schema.geometry] = wkb
         return pa.table(arrays)
 
     def batches(self, plan: Plan, tile: Tile) -> Iterator[pa.Table]:
         """A tile's rows, a bounded number at a time."""
-        blocks, per_batch = (
-            -(-tile.rows // BLOCK_ROWS),
-            max(BATCH_VALUES // BLOCK_ROWS // (len(self.schema.columns) + 3), 1),
-        )
-        for first in range(0, blocks, per_batch):
-            parts = []
-            for block in range(first, min(first + per_batch, blocks)):
-                start = block * BLOCK_ROWS
-                numbers = tile.first_row + np.arange(start, min(start + BLOCK_ROWS, tile.rows))
-                parts.append(self._decode(self._draw(plan, tile, block), numbers, geometry=True))
-            yield pa.concat_tables(parts)
+        spans = self._dealer.spans(plan, tile)
+        width = len(self.schema.columns) + (SHAPE_VALUES if self.shapes else 3)
+        per_batch = max(BATCH_VALUES // BLOCK_ROWS // width, 1)
+        for first in range(0, len(spans), per_batch):
+            yield pa.concat_tables(
+                self._decode(self._dealer.draw(plan, span), np.arange(span.start, span.stop), geometry=True)
+                for span in spans[first : first + per_batch]
+            )
 
     def _rows(self, plan: Plan, *, geometry: bool) -> pa.Table:
         """The plan's rows in a seeded shuffled order."""
         if not plan.rows:
             return self.arrow_schema.empty_table()
-        names = [*(c.name for c in self.schema.columns if c.is_modelled), *([X, Y] if self.schema.location else [])]
-        values = {name: np.empty(plan.rows) for name in names}
+        types = dict.fromkeys([*self._variable_of.values(), *([X, Y] if self.schema.location else [])], "f8")
+        types |= ({SITE: "i8"} if self.schema.site else {}) | ({WKB: "O"} if self.shapes else {})
+        values = {name: np.empty(plan.rows, dtype) for name, dtype in types.items()}
 
-        def fill(tile: Tile, block: int) -> None:
-            drawn, start = self._draw(plan, tile, block), tile.first_row + block * BLOCK_ROWS
+        def fill(span: Span) -> None:
+            drawn = self._dealer.draw(plan, span)
             for name, column in values.items():
-                column[start : start + len(drawn[name])] = drawn[name]
+                column[span.start : span.stop] = drawn[name]
 
         with ThreadPoolExecutor(cpu_count()) as pool:
             shuffle = pool.submit(plan.rng().permutation, plan.rows)
-            for job in [
-                pool.submit(fill, tile, block) for tile in plan.tiles for block in range(-(-tile.rows // BLOCK_ROWS))
-            ]:
-                job.result()
+            list(pool.map(fill, [span for tile in plan.tiles for span in self._dealer.spans(plan, tile)]))
             order = shuffle.result()
-            shuffled = dict(zip(names, pool.map(lambda name: values.pop(name).take(order), names), strict=True))
+            shuffled = dict(zip(types, pool.map(lambda name: values.pop(name).take(order), types), strict=True))
         return self._decode(shuffled, order, geometry=geometry)
 
     def table(self, rows: int | None = None, seed: int = 0) -> Table:
@@ -150,7 +150,7 @@ class Model:
     def sample(self, rows: int | None = None, seed: int = 0, *, geometry: bool = True) -> "pd.DataFrame":
         """The rows that the pipeline writes for this seed, shuffled. By default, as many as the source has."""
         location = self.schema.location
-        needs_wkb = geometry and location is not None and location.x is None
+        needs_wkb = geometry and location is not None and (location.x is None or self.shapes is not None)
         return to_frame(self._rows(self.plan(rows, seed), geometry=needs_wkb), self.schema, geometry=geometry)
 
 

@@ -1,5 +1,6 @@
 """A request for rows, shared out among tiles, and the random streams that it is drawn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -42,8 +43,13 @@ class Plan:
         return _offset(self.stream)
 
 
-def make_plan(rows: int, seed: int, model: str, tile_shares: np.ndarray) -> Plan:
-    """`model` is its fingerprint, and `tile_shares` the cumulative share of the rows at the end of each tile."""
+def make_plan(
+    rows: int, seed: int, model: str, tile_shares: np.ndarray, align: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> Plan:
+    """`model` is its fingerprint, and `tile_shares` the cumulative share of the rows at the end of each tile.
+
+    `align` moves each tile's end back to a row at which one may start.
+    """
     for name, value, low, high in (("rows", rows, 0, MAX_ROWS), ("seed", seed, 0, 2**128)):
         if (
             isinstance(value, bool)
@@ -54,7 +60,7 @@ def make_plan(rows: int, seed: int, model: str, tile_shares: np.ndarray) -> Plan
             raise InputError(f"{name} should be a whole number from {low} to {high:.0e}, not {value!r}.")
     rows, seed = int(rows), int(seed)
     stream = int(sha256(f"{SAMPLER_VERSION} {model} {seed}".encode()).hexdigest()[:32], 16)
-    ends = np.ceil(tile_shares * rows - _offset(stream)).clip(0, rows).astype(np.int64).tolist()
+    ends = align(np.ceil(tile_shares * rows - _offset(stream)).clip(0, rows).astype(np.int64)).tolist()
     ends[-1] = rows
     tiles = tuple(
         Tile(key, column, row, start, end - start)

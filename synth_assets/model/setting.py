@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,10 @@ from synth_assets.model.variables import HIDDEN, Variable
 from synth_assets.space.field import field_at, field_octaves
 from synth_assets.space.layers import Layer
 from synth_assets.space.placement import Cells
+
+if TYPE_CHECKING:
+    from synth_assets.model.kinds.sites import Sites
+    from synth_assets.model.kinds.trips import Trips
 
 X, Y = f"{HIDDEN}x", f"{HIDDEN}y"  # in the source's coordinates
 EASTING, NORTHING = f"{HIDDEN}easting", f"{HIDDEN}northing"
@@ -20,8 +25,9 @@ COVARIATE = f"{HIDDEN}covariate "
 class Setting:
     cells: Cells
     layers: tuple[Layer, ...]
-    variables: tuple[Variable, ...] = ()  # one for each of `point_values` and `cell_values`
+    variables: tuple[Variable, ...] = ()  # one for each of `point_values`, `cell_values` and what `kind` gives
     first_feature: int = 0
+    kind: "Trips | Sites | None" = None
 
     def point_values(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         covariates = {COVARIATE + layer.name: layer.at(x, y) for layer in self.layers}
@@ -53,17 +59,29 @@ class Setting:
     def _octaves(self) -> np.ndarray:
         return field_octaves(self.cells)
 
-    def enter(self, block: Block, x: np.ndarray, y: np.ndarray, field_key: np.uint64 | None) -> None:
-        """Put the block's rows at these points."""
-        block.values |= {X: x, Y: y}
-        at_points = self.point_values(x, y)
+    @property
+    def sites(self) -> "Sites | None":
+        from synth_assets.model.kinds.sites import Sites
+
+        return self.kind if isinstance(self.kind, Sites) else None
+
+    def enter(
+        self, block: Block, x: np.ndarray, y: np.ndarray, field_key: np.uint64 | None, rng: np.random.Generator
+    ) -> None:
+        """Put the block's rows at these points, each with a fresh destination or a site of its own if it needs one."""
+        self.place(block, x, y, self.kind.draw(block.cell, x, y, rng, field_key) if self.kind else {})
+        if field_key is not None:
+            east = self.cells.ground.unwrap(x) * self.cells.ground.squeeze
+            block.field = field_at(east, y, self._octaves.take(block.cell), field_key)
+
+    def place(self, block: Block, x: np.ndarray, y: np.ndarray, given: dict[str, np.ndarray]) -> None:
+        """Put the block's rows at these points, with what their destinations or sites give."""
+        block.values |= {X: x, Y: y, **given}
+        known = self.point_values(x, y) | given
         for k, variable in enumerate(self.variables):
             feature = self.first_feature + k
-            if variable.name in at_points:
-                block.expose(feature, variable.scale, at_points[variable.name])
+            if variable.name in known:
+                block.expose(feature, variable.scale, known[variable.name])
             else:
                 self._by_cell.bins[k].take(block.cell, out=block.bins[feature], mode="clip")
                 self._by_cell.scores[k].take(block.cell, out=block.scores[feature], mode="clip")
-        if field_key is not None:
-            east = at_points[EASTING] * self.cells.ground.squeeze
-            block.field = field_at(east, y, self._octaves.take(block.cell), field_key)

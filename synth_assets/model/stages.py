@@ -1,42 +1,37 @@
 """The stages of a fit. Each is an asset in Dagster, and `fit_table` runs the same ones in a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from synth_assets.config import Config
-from synth_assets.errors import InputError
-from synth_assets.model.block import SCRATCH, empty_block
 from synth_assets.model.calibration import calibrate
 from synth_assets.model.dependence import Matrix, RankCorrelation, Repaired, fit_rank_correlation, repair
-from synth_assets.model.groups import has_group
+from synth_assets.model.detrending import fit_trend
 from synth_assets.model.guards import with_guards
-from synth_assets.model.guess import fit_guess, flat_guess
-from synth_assets.model.hidden import split_columns
+from synth_assets.model.kinds.sites import Sites
+from synth_assets.model.kinds.survey import with_persistence
+from synth_assets.model.listing import fit_marginals
 from synth_assets.model.model import Model
 from synth_assets.model.order import draw_order
+from synth_assets.model.placing import Covariates, Placement, fit_covariates, fit_placement
 from synth_assets.model.refinement import fit_copula, refine
 from synth_assets.model.rules import Rules, find_rules
 from synth_assets.model.sampler import Sampler
-from synth_assets.model.setting import COVARIATE, Setting
-from synth_assets.model.teaching import Teacher, forced_values, normal_scores
-from synth_assets.model.training import Training
-from synth_assets.model.trend import Trend, fit_copula_latent
-from synth_assets.model.variables import Marginals, label_variable, measure_variable, scores_of
-from synth_assets.space.layers import Layer
-from synth_assets.space.placement import Cells, confine, fit_cells
-from synth_assets.space.rings import find_rings
-from synth_assets.tables.encoding import encode, units
-from synth_assets.tables.geometry import coordinates
+from synth_assets.model.setting import Setting
+from synth_assets.model.teaching import Teacher
+from synth_assets.model.trend import Trend
+from synth_assets.model.variables import Marginals
 from synth_assets.tables.schema import Table
 
 __all__ = ["Matrix"]
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def repeatable(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -50,76 +45,13 @@ def repeatable(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result
     return run
 
 
-@dataclass(frozen=True)
-class Placement:
-    cells: Cells | None  # None for a plain table
-    cell: np.ndarray  # of each real row
-
-    def centres(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """x, y and weight of the cells on the map."""
-        assert self.cells is not None
-        x, y = self.cells.centres[self.cells.on_map].T
-        return self.cells.ground.wrap(x), y, self.cells.weights[self.cells.on_map]
-
-    def summary(self) -> dict[str, Any]:
-        if self.cells is None:
-            return {"cells": 0}
-        return {
-            "cells": len(self.cells),
-            "typical cell width (m)": round(self.cells.resolution, 1),
-            "labels bound to place": ", ".join(self.cells.bound_labels),
-        }
-
-
-@dataclass(frozen=True)
-class Covariates:
-    layers: tuple[Layer, ...]
-    missing: tuple[float, ...]  # the share of real rows at which each has no value
-
-    def summary(self) -> dict[str, Any]:
-        listed = [
-            {"covariate": layer.name, "rows without a value": f"{share:.1%}"}
-            for layer, share in zip(self.layers, self.missing, strict=True)
-        ]
-        return {"count": len(listed), "covariates": listed}
-
-
 @repeatable
 def placement(table: Table, config: Config) -> Placement:
-    location, min_group = table.schema.location, config.privacy.min_group
-    if not has_group(units(table), min_group):
-        raise InputError(
-            f"The table has too few units to protect: anything stored must rest on {min_group} (privacy.min_group)."
-        )
-    if location is None:
-        for key in ("within", "covariates"):
-            if getattr(config, key):
-                raise InputError(f"{key}: the table has no location. Name its coordinates under location.")
-        return Placement(None, np.zeros(len(table), np.int32))
-    encoded = encode(table.rows, table.schema)
-    labels = {column.name: encoded[column.name] for column in table.schema.columns if column.is_label}
-    x, y = coordinates(table.rows, table.schema)
-    cells, cell = fit_cells(
-        x, y, units(table), labels, crs=location.crs, decimals=location.decimals, min_group=min_group
-    )
-    if config.within:
-        from synth_assets.space.boundary import load_boundary
-
-        cells = confine(cells, load_boundary(config.within, location.crs), np.random.default_rng(0))
-    return Placement(cells, cell)
+    return fit_placement(table, config)
 
 
 def covariates(table: Table, placement: Placement, config: Config) -> Covariates:
-    if placement.cells is None or not config.covariates:
-        return Covariates((), ())
-    from synth_assets.space.covariates import load_covariates
-
-    layers = load_covariates(config, placement.cells.ground.crs, placement.cells.bounds())
-    missing = tuple(float(np.isnan(layer.at(*coordinates(table.rows, table.schema))).mean()) for layer in layers)
-    for layer, share in zip(layers, missing, strict=True):
-        if share == 1:
-            raise InputError(f"covariates.{layer.name}: it has no value at any of the source's rows. Check its CRS.")
-    return Covariates(layers, missing)
+    return fit_covariates(table, placement, config)
 
 
 @repeatable
@@ -128,97 +60,29 @@ def rules(table: Table, config: Config) -> Rules:
 
 
 @repeatable
-def marginals(table: Table, rules: Rules, config: Config) -> Marginals:
-    schema, owners, min_group = table.schema, units(table), config.privacy.min_group
-    if config.class_column and not schema[config.class_column].is_label:
-        raise InputError(
-            f'class_column: "{config.class_column}" is no category. Set columns.{config.class_column} to category.'
-        )
-    for name, _, _ in config.couplings:
-        if schema[name].role != "measure":
-            raise InputError(f'couplings: "{name}" is no measure.')
-    encoded = encode(table.rows, schema)
-    fixed = {name for pair in config.correlations for name in pair[:2]} | {coupling[0] for coupling in config.couplings}
-    hidden, derived = (
-        ([], {})
-        if config.method == "independent"
-        else split_columns(schema, encoded, rules, fixed, copula=config.method == "copula")
-    )
-    values = {c.name: np.array(encoded[c.name]) for c in schema.columns if c.is_modelled} | {
-        h.name: h.values for h in hidden
-    }
-    decimals = {c.name: c.decimals for c in schema.columns if c.role == "measure"} | {
-        h.name: h.decimals for h in hidden
-    }
-    measures = [measure_variable(n, values[n], owners, decimals=d, min_group=min_group) for n, d in decimals.items()]
-    profile = scores_of(measures, values, len(table))
-    labels = [label_variable(c.name, values[c.name], len(c.levels), profile) for c in schema.columns if c.is_label]
-    by_name = {variable.name: variable for variable in (*measures, *labels)}
-    return Marginals(
-        tuple(by_name[name] for name in values),
-        values,
-        owners,
-        derived,
-        tuple(h.name for h in hidden if h.is_time),
-        {name: forced_values(rules, name) for name in decimals},
-    )
+def marginals(table: Table, placement: Placement, rules: Rules, config: Config) -> Marginals:
+    return fit_marginals(table, placement, rules, config)
 
 
 @repeatable
 def trend(table: Table, placement: Placement, covariates: Covariates, marginals: Marginals, config: Config) -> Trend:
-    drawn, owners, min_group = marginals.variables, marginals.units, config.privacy.min_group
-    setting, given = None, []
+    setting = None
     if placement.cells is not None:
-        x, y = map(np.array, coordinates(table.rows, table.schema))
-        setting = Setting(placement.cells, covariates.layers)
-        known = setting.point_values(x, y) | {
-            name: values[placement.cell] for name, values in setting.cell_values.items()
-        }
-        levels = {COVARIATE + layer.name: len(layer.levels) for layer in covariates.layers}
-        given = [
-            label_variable(name, values, levels[name], scores_of(list(drawn), marginals.values, len(table)))
-            if levels.get(name)
-            else measure_variable(name, values, owners, decimals=None, min_group=min_group)
-            for name, values in known.items()
-        ]
-        setting = replace(setting, variables=tuple(given), first_feature=SCRATCH + len(drawn))
-    block = empty_block(placement.cell, SCRATCH + len(drawn) + len(given))
-    block.values |= marginals.values
-    for feature, variable in enumerate(drawn, SCRATCH):
-        block.expose(feature, variable.scale, marginals.values[variable.name])
-    if setting:
-        setting.enter(block, x, y, None)
-    training = Training((*drawn, *given), block, owners, find_rings(setting.cells) if setting else None, min_group)
+        kind = _sites(table, placement, covariates, config) or placement.trips
+        setting = Setting(placement.cells, covariates.layers, kind=kind)
+    return fit_trend(table, placement, setting, marginals, config)
 
-    rng, everyone, place = np.random.default_rng(0), np.arange(len(table)), [variable.name for variable in given]
-    guesses, seen = {}, {}
-    lesson = training.lesson(everyone, np.zeros(len(table)), place)
-    for variable in drawn:
-        scores = block.scores[training.feature[variable.name]].astype(float)
-        guesses[variable.name], seen[variable.name], _ = (
-            fit_guess(lesson, scores) if place else (flat_guess(0), scores * 0, None)
-        )
-    labels = (
-        [v.name for v in drawn if v.levels and (v.name not in marginals.derived)] if config.method == "copula" else []
-    )
-    joint, residuals = {}, []
-    for variable in drawn:
-        values = marginals.values[variable.name]
-        rows = np.flatnonzero(np.isfinite(values) & ~np.isin(values, marginals.forced.get(variable.name, [])))
-        if (
-            variable.marginal
-            and variable.name not in marginals.derived
-            and has_group(owners[rows], min_group)
-            and np.ptp(values[rows])
-        ):
-            scores, untied = normal_scores(values[rows], rng)
-            joint[variable.name], residual = fit_copula_latent(
-                training, len(joint), rows, scores, untied, place + labels
-            )
-            residuals.append(np.full(len(table), np.nan))
-            residuals[-1][rows] = residual
-    means = np.array([latent.mean.apply(block) for latent in joint.values()], float).reshape(-1, len(table))
-    return Trend(training, setting, guesses, seen, joint, means, np.array(residuals).reshape(-1, len(table)).T)
+
+def _sites(table: Table, placement: Placement, covariates: Covariates, config: Config) -> Sites | None:
+    """The sites of sensors are a table of their own, with one row each, which goes through the same stages."""
+    survey = placement.survey
+    if survey is None or placement.cells is None:
+        return None
+    cell = placement.cell[survey.first]
+    weights = np.bincount(cell, minlength=len(placement.cells)) * (placement.cells.weights > 0)
+    placed = Placement(replace(placement.cells, weights=weights / weights.sum()), cell)
+    fitted = after_placement(survey.table, placed, covariates, survey.config(config, table))
+    return Sites(fitted.sampler, survey.schedule, survey.constants, survey.keys)
 
 
 @repeatable
@@ -243,15 +107,21 @@ def model(
     config: Config,
 ) -> Model:
     training, joint = trend.training, repaired_correlation.ranks.joint
-    first = [*filter(None, [config.class_column]), *(placement.cells.bound_labels if placement.cells else ())]
-    order = draw_order(marginals, repaired_correlation, first)
+    first = [config.class_column, *(placement.cells.bound_labels if placement.cells else ())]
+    order = draw_order(marginals, repaired_correlation, [name for name in first if name in marginals.values])
     steps = Teacher(config, rules, marginals, trend, joint).fit_steps(order)
     class_column = config.class_column if config.method != "independent" else None
     copula = fit_copula(repaired_correlation, trend, class_column) if config.method == "copula" and joint else None
+    kept = replace(rules, all=rules.all + placement.survey.gaps) if placement.survey else rules
     sampler = Sampler(
-        trend.setting, tuple(with_guards(steps, rules, training, class_column)), len(training.block.bins), copula
+        trend.setting, tuple(with_guards(steps, kept, training, class_column)), len(training.block.bins), copula
     )
-    sampler = refine(calibrate(sampler, training, field=config.method != "independent"), repaired_correlation)
+    sampler = refine(
+        calibrate(sampler, training, field=config.method != "independent" and not placement.survey),
+        repaired_correlation,
+    )
+    if placement.survey and config.method != "independent":
+        sampler = with_persistence(sampler, training, placement.survey.site)
     notes = [
         f"The source breaks the declared rule {r.text} in {r.exceptions:,} rows."
         for r in rules.all
@@ -261,4 +131,15 @@ def model(
         "Spearman's correlation of {pair} was asked to be {asked}, and can be {reached}.".format(**move)
         for move in repaired_correlation.moves()
     ]
-    return Model(table.schema, sampler, rules, config.method, config.tiles, table.source_rows, tuple(notes))
+    notes += placement.shapes.style.notes if placement.shapes else ()
+    return Model(
+        table.schema, sampler, rules, config.method, config.tiles, table.source_rows, tuple(notes), placement.shapes
+    )
+
+
+def after_placement(table: Table, placed: Placement, layers: Covariates, config: Config) -> Model:
+    found = rules(table, config)
+    variables = marginals(table, placed, found, config)
+    means = trend(table, placed, layers, variables, config)
+    repaired = repaired_correlation(rank_correlation(table, variables, means, config), config)
+    return model(table, placed, layers, found, variables, means, repaired, config)

@@ -39,13 +39,16 @@ def _parts() -> dict[str, type]:
         step,
         variables,
     )
+    from synth_assets.model.kinds import schedule, shapes, sites, trips
     from synth_assets.model.rules import finding, formulas, rule
     from synth_assets.model.trees import forest, tree
     from synth_assets.space import boundary, extent, ground, layers, placement, regions
+    from synth_assets.space.shapes import style
     from synth_assets.tables import schema
 
     classes: list[type] = [
         *(model.Model, schema.Schema, schema.Column, schema.Location, sampler.Sampler, setting.Setting),
+        *(schema.Copy, shapes.Shapes, style.Style, trips.Trips, trips.Zones, sites.Sites, schedule.Schedule),
         *(placement.Cells, ground.Ground, boundary.Boundary, regions.Regions, extent.Extent),
         *(layers.RasterLayer, layers.AttributeLayer, layers.DistanceLayer, layers.Window),
         *(step.Step, step.Guard, variables.Variable, scale.Scale, marginal.Marginal, heaping.Heaping, body.Body),
@@ -162,7 +165,8 @@ def load(folder: Path, kind: type[Stored]) -> Stored:
         content = json.loads((folder / TREE).read_bytes())
         if content["synth-assets model"] > FORMAT:
             raise InputError(
-                f"The model in {folder} has format {content['synth-assets model']}, newer than this release reads ({FORMAT}). Upgrade synth-assets."
+                f"The model in {folder} has format {content['synth-assets model']}, newer than this release "
+                f"reads ({FORMAT}). Upgrade synth-assets."
             )
         with np.load(folder / ARRAYS, allow_pickle=False) as packed:
             left = dict(packed)

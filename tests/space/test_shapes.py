@@ -10,7 +10,8 @@ from synth_assets.space.ground import Ground, fit_ground
 from synth_assets.space.regions import make_regions
 from synth_assets.space.shapes.drawing import draw_shapes, territory_of
 from synth_assets.space.shapes.measures import LINES, POLYGONS, measure
-from synth_assets.space.shapes.style import COLUMNS, Style, fit_style, overlapping
+from synth_assets.space.shapes.style import COLUMNS, Style
+from synth_assets.space.shapes.styling import fit_style, overlapping
 
 PLANE = Ground(None)
 ELL = shapely.Polygon([(0, 0), (40, 0), (40, 10), (20, 10), (20, 20), (0, 20)])

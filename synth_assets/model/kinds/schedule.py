@@ -1,0 +1,174 @@
+"""How many rows each site has, and when.
+
+Times are ticks: the source's own where sites share them, else an even grid. A site reads at a stride of so many ticks,
+with some steps longer than that, from a start. These are drawn with its other constants.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from synth_assets.errors import InputError
+from synth_assets.model.groups import count_units, has_group
+from synth_assets.model.hidden import Hidden
+from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.rules.formulas import DAY, DatePart, Part, rounded
+from synth_assets.model.variables import HIDDEN
+from synth_assets.tables.schema import TEMPORAL, Column
+
+COUNT, STRIDE, BROKEN, STRETCH, START = (
+    f"{HIDDEN}site's {name}" for name in ("rows", "stride", "long steps", "stretch", "start")
+)
+TICK = f"{HIDDEN}tick"
+CYCLE = 256  # sites, after which their row counts repeat
+MOSTLY = 0.9
+FINEST_GRID = 10**9
+SEASONS: dict[Part, int] = {"month": 13, "weekday": 7, "hour": 24}  # with room for their values as levels
+MONTHS = {"month": 1, "quarter": 3, "year": 12}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    counts: np.ndarray  # of rows, which sites take in turn: any row's site is then known before anything is drawn
+    time: Column | None = None
+    ticks: np.ndarray | None = None  # None for an even grid
+    grid: tuple[float, float, int] = (0.0, 1.0, 1)  # its first tick, its step, and the number of ticks of either kind
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return np.append(0, self.counts.cumsum())
+
+    def site_of(self, rows: np.ndarray) -> np.ndarray:
+        cycles, rest = np.divmod(rows, self._starts[-1])
+        return cycles * len(self.counts) + np.searchsorted(self._starts, rest, side="right") - 1
+
+    def first_row(self, sites: np.ndarray) -> np.ndarray:
+        cycles, rest = np.divmod(sites, len(self.counts))
+        return cycles * self._starts[-1] + self._starts[rest]
+
+    def _reach(self, site: dict[str, np.ndarray], counts: np.ndarray) -> list[np.ndarray]:
+        """Each site's first tick, its stride, the ticks in a unit of delay, and how many such units it has."""
+        last, steps = self.grid[2] - 1, counts - 1
+        stride = np.nan_to_num(site[STRIDE]).round().clip(1, np.maximum(last // np.maximum(steps, 1), 1))
+        unit = np.ones(len(counts)) if self.ticks is None else stride
+        free = (last - steps * stride) // unit
+        delays = np.round(free * np.nan_to_num(site[STRETCH]).clip(0, 1)) * (steps > 0)
+        return [np.round((free - delays) * np.nan_to_num(site[START]).clip(0, 1)) * unit, stride, unit, delays]
+
+    def series(
+        self, site: dict[str, np.ndarray], counts: np.ndarray, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """The rising times of every row of these sites, site after site."""
+        if self.time is None:
+            return {}
+        start, stride, unit, delays = self._reach(site, counts)
+        owner, first = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
+        position = np.arange(len(owner)) - first[owner]
+        is_long = (rng.random(len(owner)) < np.nan_to_num(site[BROKEN])[owner]) & (position > 0)
+        is_long[first + rng.integers(1, np.maximum(counts, 2)) * (counts > 1)] = counts > 1
+        # Each long step gets one delay, if there are enough, and a random share of the rest.
+        each = delays >= np.bincount(owner, is_long)
+        rest = delays - each * np.bincount(owner, is_long)
+
+        def running(values: np.ndarray) -> np.ndarray:
+            total = values.cumsum()
+            return total - total[first][owner]
+
+        share = running(is_long * rng.standard_exponential(len(owner)))
+        share /= np.maximum(share[first + counts - 1], 1e-12)[owner]
+        delay = each[owner] * running(is_long) + np.round(rest[owner] * share)
+        return self.describe(self._at(start[owner] + position * stride[owner] + delay * unit[owner]))
+
+    def lone(self, site: dict[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """The time of one row of each of these sites."""
+        if self.time is None:
+            return {}
+        counts = site[COUNT].clip(1, self.grid[2])
+        start, stride, unit, delays = self._reach(site, counts)
+        choices = ((counts - 1) * stride) // unit + delays + 1
+        return self.describe(self._at(start + np.floor(rng.random(len(counts)) * choices) * unit))
+
+    def _at(self, tick: np.ndarray) -> np.ndarray:
+        assert self.time is not None
+        if self.ticks is not None:
+            return self.ticks[tick.astype(np.intp)]
+        return rounded(self.grid[0] + tick * self.grid[1], self.time.decimals)
+
+    def describe(self, times: np.ndarray) -> dict[str, np.ndarray]:
+        """What columns are predicted from: the time, and where it falls in the year, the week and the day."""
+        assert self.time is not None
+        known = {self.time.name: times}
+        if self.time.is_label:
+            return known | {TICK: times.copy()}
+        if self.time.kind in TEMPORAL:
+            seconds = DAY if self.time.kind == "date" else 1
+            known |= {HIDDEN + part: DatePart(self.time.name, part, seconds).evaluate(known) for part in SEASONS}
+            known[f"{HIDDEN}day of the year"] = times * seconds / DAY % 365.2425
+        return known
+
+
+def fit_schedule(
+    site: np.ndarray, time: Column | None, times: np.ndarray | None, units: np.ndarray, min_group: int
+) -> tuple[Schedule, list[Hidden]]:
+    """The schedule, and each site's own part of it. `site`, `times` and `units` have a value per row."""
+    counts, site_units = np.bincount(site).astype(float), units[np.unique(site, return_index=True)[1]]
+    size = min(len(counts), CYCLE)
+    shares = ((np.arange(size) * (np.sqrt(5) - 1) / 2 % 1).argsort().argsort() + 0.5) / size  # evenly mixed
+    cycle = fit_marginal(counts, site_units, min_group=min_group, decimals=0).quantile(shares).round().astype(np.int64)
+    if time is None or times is None:
+        return Schedule(cycle), [Hidden(COUNT, counts, 0)]
+
+    timed = np.isfinite(times)
+    pairs = np.unique(site[timed] + 1j * times[timed])
+    if len(pairs) < MOSTLY * len(site) or not has_group(units[timed], min_group):
+        raise InputError(
+            f'time: "{time.name}" is null or repeats within a site in {len(site) - len(pairs):,} rows. '
+            "Name a column that tells a site's rows apart, or set site to none."
+        )
+    ticks, grid = _find_ticks(time, times[timed], units[timed], min_group)
+    at = np.round((pairs.imag - grid[0]) / grid[1]) if ticks is None else np.searchsorted(ticks, pairs.imag)
+    habits = _habits(pairs.real.astype(np.intp), at.clip(0, grid[2] - 1), len(counts), grid[2])
+    return Schedule(cycle.clip(1, grid[2]), time, ticks, grid), [Hidden(COUNT, counts, 0), *habits]
+
+
+def _find_ticks(
+    time: Column, times: np.ndarray, units: np.ndarray, min_group: int
+) -> tuple[np.ndarray | None, tuple[float, float, int]]:
+    distinct, which = np.unique(times, return_inverse=True)
+    shared = count_units(which, units, len(distinct)) >= min_group
+    ticks = distinct[shared]
+    if shared[which].mean() < MOSTLY and not time.is_label:
+        marginal = fit_marginal(times, units, min_group=min_group, decimals=time.decimals)
+        if time.grain is None or time.grain[1] not in MONTHS:
+            step = marginal.step or (marginal.high - marginal.low) / FINEST_GRID or 1.0
+            return None, (marginal.low, step, round((marginal.high - marginal.low) / step) + 1)
+        unit = "datetime64[D]" if time.kind == "date" else "datetime64[s]"
+        low, high = np.array([marginal.low, marginal.high]).astype(np.int64).astype(unit).astype("datetime64[M]")
+        months = np.arange(low, high + 1)
+        ticks = months[months.astype(int) % (time.grain[0] * MONTHS[time.grain[1]]) == 0].astype(unit).astype(float)
+    if not len(ticks):
+        raise InputError(f'time: no value of "{time.name}" is shared by {min_group} units (privacy.min_group).')
+    return ticks, (0.0, 1.0, len(ticks))
+
+
+def _habits(site: np.ndarray, tick: np.ndarray, sites: int, ticks: int) -> list[Hidden]:
+    """From rows in order of site and time. A share of nothing is NaN."""
+    inner = np.diff(site) == 0
+    owner, gaps = site[1:][inner], np.maximum(np.diff(tick)[inner], 1)
+    steps = np.bincount(owner, minlength=sites)
+    short = np.append(gaps[np.lexsort((gaps, owner))], 1)[steps.cumsum() - steps + steps // 10]
+    stride = np.where(steps > 0, short, np.nan)
+    first = np.full(sites, np.nan)
+    np.fmin.at(first, site, tick)
+    span, regular = np.bincount(owner, gaps, sites), np.nan_to_num(steps * stride)
+
+    def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return np.divide(part, whole, out=np.full(sites, np.nan), where=whole > 0).clip(0, 1).round(4)
+
+    return [
+        Hidden(STRIDE, stride, 0),
+        Hidden(BROKEN, share(np.bincount(owner, gaps > stride[owner], sites), steps), 4),
+        Hidden(STRETCH, share(span - regular, ticks - 1 - regular), 4),
+        Hidden(START, share(first, ticks - 1 - span), 4),
+    ]
