@@ -16,6 +16,8 @@ from synth_assets.tables.geometry import as_points, shapes
 from synth_assets.tables.reading import open_source
 from synth_assets.tables.schema import is_text, plain
 
+INDEX_BYTES = 2**28  # a spatial index of about 7 million rows; GDAL builds the rest on disk, three times slower
+
 
 def export(folder: Path, path: Path) -> None:
     """The format follows from the suffix of `path`."""
@@ -52,6 +54,7 @@ def _write_csv(source: Source, path: Path) -> None:
 def _write_geopackage(source: Source, path: Path) -> None:
     import pyogrio
 
+    pyogrio.set_gdal_config_options({"OGR_GPKG_MAX_RAM_USAGE_RTREE": str(INDEX_BYTES)})
     tables = _filled(source)
     first = next(tables)
     names = _distinct_in_any_case([*first.column_names, "fid"])

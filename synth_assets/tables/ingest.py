@@ -16,7 +16,7 @@ from synth_assets.tables.inference.structure import GROUPS_OF_UNITS, with_struct
 from synth_assets.tables.outlines import find_geometry, to_wkb
 from synth_assets.tables.pooling import levels_of, pool
 from synth_assets.tables.reading import Readable, open_source
-from synth_assets.tables.sampling import uniform_sample, whole_sites
+from synth_assets.tables.sampling import uniform_sample, whole_sites, without_dominance
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
 from synth_assets.tables.standins import with_stand_ins
 
@@ -37,7 +37,10 @@ def ingest(source: Readable, config: Config) -> Table:
             rows = whole_sites(opened.batches, rows.select([site]), share, GROUPS_OF_UNITS * config.privacy.min_group)
             table = _described(rows, opened, config)
         opened.notes.append(f"Of {source_rows:,} rows, {len(table):,} are used: {how}.")
-    return _protected(replace(table, source_rows=source_rows), config.privacy.min_group, opened.notes)
+    thinned = without_dominance(table, config.privacy.min_group)
+    if len(thinned) < len(table):
+        opened.notes.append(f"Some rows are left out, so that no single {table.schema.unit} dominates the table.")
+    return _protected(replace(thinned, source_rows=source_rows), config.privacy.min_group, opened.notes)
 
 
 def _described(rows: pa.Table, opened: Source, config: Config) -> Table:

@@ -1,16 +1,19 @@
-"""Holding no more of a large source than fitting needs."""
+"""Which of a source's rows are used: no more than fitting needs, and not too many of one unit."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synth_assets.errors import InputError
-from synth_assets.tables.schema import plain
+from synth_assets.tables.encoding import units
+from synth_assets.tables.schema import Table, plain
 
 MAX_ROWS = 1_000_000  # with these, a correlation's standard error is 0.001: more rows would add nothing
 MAX_CELLS = 30_000_000  # a wide table is sampled further, to bound memory
+DOMINANCE = 3  # a unit with this many times the rows of the next largest would show through any summary of rows
 
 
 def uniform_sample(batches: Iterable[pa.Table]) -> tuple[pa.Table, int]:
@@ -54,3 +57,20 @@ def whole_sites(batches: Iterable[pa.Table], sampled: pa.Table, share: float, fe
     chosen = sites.take(np.random.default_rng(0).choice(len(sites), count, replace=False))
     kept = (batch.filter(pc.is_in(plain(batch[name]), chosen)) for batch in batches)
     return pa.concat_tables(kept, promote_options="permissive")
+
+
+def without_dominance(table: Table, min_group: int) -> Table:
+    """The table with each dominant unit thinned, at random, to the size of the `min_group`-th largest.
+
+    Thresholds count units, but quantiles weigh rows: one host's 300 equal deposits would be a readable peak.
+    """
+    if table.schema.unit in (None, table.schema.site):
+        return table
+    unit = units(table)
+    sizes = np.bincount(unit)
+    allowed = max(np.sort(sizes)[-min_group:][0], min_group)
+    keep = np.ones(len(table), bool)
+    rng = np.random.default_rng(0)
+    for dominant in np.flatnonzero(sizes > DOMINANCE * allowed):
+        keep[rng.permutation(np.flatnonzero(unit == dominant))[allowed:]] = False
+    return table if keep.all() else replace(table, rows=table.rows.filter(keep))

@@ -103,6 +103,11 @@ def test_short_trips_are_not_taken_for_a_copy_of_the_location(read, lon, lat, rn
     assert (schema.destination.x, schema.copies) == ("lon2", ())
 
 
+def test_errors_in_degrees_are_no_destination(read, lon, lat):
+    schema = read(pd.DataFrame({"lon": lon, "lat": lat, "lon_error": lat / 999, "lat_error": lat / 777})).schema
+    assert (schema.destination, schema["lon_error"].role) == (None, "measure")
+
+
 def test_trips_on_a_national_grid(read, utm, rng):
     ends = utm + rng.normal(0, 200, utm.shape)
     schema = read(

@@ -63,6 +63,7 @@ CASES = [
     ("landlord", repeated(full_names(4)), "name"),
     ("c5", repeated(["Maria Okafor", "John Tanaka", "Priya Novak"]), "name"),
     ("c6", full_names(1) * 700 + full_names(300), "name"),
+    ("contestant", repeated(full_names(40)), "name"),
     ("contact", repeated(f"{name}@example.org" for name in invented(5)), "text"),
     ("how", repeated(["post", "walk-in", "web", "ask kim@example.org"]), "text"),
     ("c8", repeated(["(617) 555-0101", "617-555-0102", "+44 20 7946 0000"]), "text"),
@@ -165,6 +166,8 @@ def test_one_host_with_many_rows_counts_once_with_no_config(read, key):
     table = read(frame)
     assert table.schema.unit == key
     assert table.schema["style"].levels == ("flat", "house")
+    sizes = table.rows[key].to_pandas().value_counts()
+    assert (sizes.iloc[0], table.source_rows) == (np.bincount(hosts)[1:].max(), ROWS)  # the host's 300 are thinned
     assert read(frame, privacy={"unit": "none"}).schema["style"].levels == ("flat", "house", "houseboat")
 
 

@@ -138,7 +138,7 @@ def _from_text(
     """A text file's column takes the type of what it holds. Text in a typed source stays text, whatever it means."""
     name, is_measure = column.name, config.columns.get(column.name) == "measure"
     is_label = words.mentions(name, words.KEYS | words.POSTCODES | words.STREETS | words.PHONES)
-    is_label |= words.words(name)[-1] in words.CLASSES | words.NUMBERINGS
+    is_label |= words.words(name)[-1] in words.CLASSES | words.NUMBERINGS | words.PEOPLE
     if parsed and not parsed.times and not is_measure and has_leading_zeros(text):
         parsed = None
     if parsed and parsed.stray:
@@ -148,6 +148,10 @@ def _from_text(
         is_clear |= pa.types.is_floating(parsed.values.type)
         if is_measure or (source.untyped and is_clear and not is_label and not has_levels):
             raise stray_error(name, parsed, f"Set columns.{name} to category, or fix the cell.")
+        if not is_label and not has_levels:
+            source.notes.append(
+                f"{name} mixes {'dates' if parsed.times else 'numbers'} with other text, so it is read as text."
+            )
         parsed = None
     if parsed is None:
         text = tidy(text) if source.untyped else text

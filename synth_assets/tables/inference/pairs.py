@@ -16,6 +16,7 @@ GLUED = re.compile(
 PLACES = words.vocabulary(
     "coord coords coordinate coordinates easting eastings utm point proj centroid geo map plane sp wgs location"
 )
+DIFFERENCES = words.vocabulary("accuracy change delta diff err error offset precision sd std uncertainty")
 ORIGINS = words.vocabulary("pickup pu pick start origin orig from o src source home dep departure begin")
 DESTINATIONS = words.vocabulary("dropoff do drop end dest destination to d dst work arr arrival stop finish")
 
@@ -36,7 +37,7 @@ def find_pairs(names: list[str]) -> list[Pair]:
     """Likeliest first: degrees before planar units, and an origin before a destination."""
     axes: dict[tuple[bool, tuple[str, ...]], dict[str, str]] = {}
     for name in names:
-        if found := _axis(name):
+        if not words.mentions(name, DIFFERENCES) and (found := _axis(name)):
             axis, in_degrees, rest = found
             axes.setdefault((in_degrees, rest), {}).setdefault(axis, name)
     pairs = []

@@ -63,8 +63,8 @@ def personal_pattern(name: str, distinct: pa.Array, common: pa.Array) -> str | N
     return None if found == "street addresses" and words.words(name)[-1] in words.CLASSES else found
 
 
-def holds_names(name: str, distinct: pa.Array, rare_share: float) -> bool:
-    """Whether the values are names of people, firms or sites. `rare_share` is of distinct values, not of rows."""
+def holds_names(name: str, distinct: pa.Array) -> bool:
+    """Whether the values are names of people, firms or sites."""
     hints = words.words(name)
     subject = next((word for word in reversed(hints) if word not in ("name", "names")), "")
     if subject in words.CLASSES:
@@ -80,7 +80,7 @@ def holds_names(name: str, distinct: pa.Array, rare_share: float) -> bool:
         return matching(distinct, r"\pL\pL") >= 0.8 and len(distinct) > 2
     if is_of_people or is_called_name:
         return is_proper or len(distinct) > MANY
-    return is_proper and len(distinct) > 2 * MANY and rare_share > 0.5
+    return is_proper and len(distinct) > 2 * MANY
 
 
 def _is_proper_name(value: str) -> bool:

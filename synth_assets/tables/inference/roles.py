@@ -180,11 +180,10 @@ def _of_text(name: str, tally: Tally) -> Finding:
         may_be_key = length >= 5 and not words.mentions(name, words.TIMES | words.AMOUNTS)  # not 2020-Q1 or 10-20
         if tally.distinct >= ENOUGH and (tally.unique_share > 0.9 or may_be_key) and matching(probe, r"\d\d") > 0.5:
             return "identifier", "many values made of letters and digits"
-    rare_share = 1 - tally.common.mean()
-    if holds_names(name, probe, rare_share):
+    if holds_names(name, probe):
         return "name", "values that read as names"
     is_prose = matching(probe, r"(\S+\s+){5}") > 0.5 or words.mentions(name, words.REMARKS)
-    if is_prose and tally.distinct > MANY and rare_share > 0.5:
+    if is_prose and tally.distinct > MANY and tally.common.mean() < 0.5:
         return "text", "free text"
     if tally.rare_rows == 1 or (
         tally.distinct > MANY and tally.rare_rows > (0.9 if hints[-1] in words.CLASSES else 0.5)
