@@ -5,6 +5,8 @@ Whatever is returned here is gated like a measure: its distribution, correlation
 
 import numpy as np
 
+from synth_assets.quality.kinds.shapes import shape_measures
+from synth_assets.quality.kinds.trips import trip_measures
 from synth_assets.space.ground import fit_ground
 from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.schema import Location, Table
@@ -12,11 +14,7 @@ from synth_assets.tables.schema import Location, Table
 
 def derived_measures(table: Table) -> dict[str, np.ndarray]:
     """By a name in brackets, which marks it off from the columns: one float per row, NaN where there is none."""
-    measures = {}
-    if table.schema.location and table.schema.destination:
-        journeys = positions(table, table.schema.destination) - positions(table, table.schema.location)
-        measures["(trip length)"] = np.linalg.norm(journeys, axis=1)
-    return measures
+    return shape_measures(table) | trip_measures(table)
 
 
 def positions(table: Table, location: Location) -> np.ndarray:

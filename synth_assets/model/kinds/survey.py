@@ -77,7 +77,7 @@ def survey_sites(table: Table, min_group: int) -> Survey:
     if time and not time.is_modelled:
         raise InputError(f'time: "{time.name}" has the role {time.role}. Set columns.{time.name} to measure.')
     schedule, habits = fit_schedule(site, time, encoded.get(schema.time or ""), owners, min_group)
-    steady = [c for c in schema.columns if c is not time and _is_constant(plain(table.rows[c.name]), site, first)]
+    steady = [c for c in schema.columns if c is not time and is_constant(plain(table.rows[c.name]), site, first)]
     constants = tuple(column.name for column in steady if column.is_modelled)
     kept = [c for c in schema.columns if c in steady or c.role == "coordinate" or c.name == schema.unit]
     sites = replace(table.take(first), schema=replace(schema, columns=tuple(kept), site=None, time=None))
@@ -101,7 +101,7 @@ def survey_sites(table: Table, min_group: int) -> Survey:
     return survey.with_constants(list(flags.values()))
 
 
-def _is_constant(column: pa.Array, site: np.ndarray, first: np.ndarray) -> bool:
+def is_constant(column: pa.Array, site: np.ndarray, first: np.ndarray) -> bool:
     """Judged on the sites that have more than the commonest value, so that a series of mostly zeros is none."""
     codes = column.dictionary_encode(null_encoding="encode").indices.to_numpy()
     changes = np.bincount(site, codes != codes[first][site]) > 0

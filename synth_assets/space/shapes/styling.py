@@ -43,7 +43,7 @@ def fit_style(
     capacity = angular = holed = 0.0
     if dimension == POLYGONS:
         rng = np.random.default_rng(0)
-        layout, capacity = _layout(shapes[measured], rng)
+        layout, capacity = find_layout(shapes[measured], rng)
         sample = in_metres(shapes[rng.permutation(np.flatnonzero(found.fill < 1))[:SAMPLE]], ground)
         is_angular = _square_share(sample) > 2 / 3
         angular = share(is_angular)
@@ -72,7 +72,7 @@ def overlapping(polygons: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return result
 
 
-def _layout(polygons: np.ndarray, rng: np.random.Generator) -> tuple[Layout, float]:
+def find_layout(polygons: np.ndarray, rng: np.random.Generator) -> tuple[Layout, float]:
     rows = rng.permutation(len(polygons))[:SAMPLE]
     if overlapping(polygons, rows).mean() > FEW_OVERLAPS:
         return "overlapping", 0.0
