@@ -11,6 +11,8 @@ from synth_assets.tables.schema import Column, Schema, plain
 if TYPE_CHECKING:
     import pandas as pd
 
+NOT_LEVELS = ("interval", "period")  # such as pd.cut makes; their text stands for them
+
 
 def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool) -> "pd.DataFrame":
     """A GeoDataFrame if `geometry` is asked for and the table has a location; else a DataFrame."""
@@ -56,6 +58,12 @@ def from_series(series: "pd.Series") -> tuple[pa.Array, str | None]:
     """A frame's column in Arrow, and the `Column.dtype` that brings it back."""
     import pandas as pd
 
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
+    elif isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        series = series.astype("str")
+    elif isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.inferred_type in NOT_LEVELS:
+        series = series.cat.rename_categories(str)
     dtype = series.dtype
     try:
         array = pa.array(series, from_pandas=True)

@@ -36,7 +36,7 @@ def open_source(source: Readable, config: Config) -> Source:
         opened = arrow.open_arrow(source)
     elif hasattr(source, "items") and hasattr(source, "columns"):
         opened = arrow.open_frame(source)
-    elif hasattr(source, "__arrow_c_stream__"):  # Polars, a DuckDB relation
+    elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):  # Polars, a DuckDB relation
         opened = arrow.open_arrow(pa.table(source))
     else:
         raise InputError(f"A source is a path, a pandas frame or an Arrow table, not {type(source).__name__}.")

@@ -24,7 +24,8 @@ def stand_ins(column: Column, row_numbers: np.ndarray) -> pa.Array:
         return pa.nulls(count, stored)
     if is_text(stored):
         return pa.repeat(pa.scalar(WITHHELD, stored), count)
-    return pa.repeat(pa.scalar(0 if pa.types.is_integer(stored) else None, stored), count)
+    cannot_be_null = column.kind in ("integer", "boolean")  # in NumPy, so a frame's dtype would change
+    return pa.repeat(pa.scalar(0).cast(stored), count) if cannot_be_null else pa.nulls(count, stored)
 
 
 def with_stand_ins(column: Column, real: pa.Array) -> Column:

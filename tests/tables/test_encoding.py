@@ -133,6 +133,13 @@ def test_fresh_identifiers_are_unique_and_miss_the_real_ones(read, real):
     assert len(set(fresh.to_pylist()) - set(real.to_pylist())) == 301
 
 
+@pytest.mark.parametrize("name", ["float", "int8", "bool", "str", "timestamp", "yymmdd date"])
+def test_a_withheld_column_keeps_its_dtype_and_holds_one_placeholder(read, name):
+    schema = read(SERIES[name].to_frame("a"), columns={"a": "withhold"}).schema
+    frame = to_frame(pa.table({"a": stand_ins(schema["a"], np.arange(3))}), schema, geometry=False)
+    assert (frame.a.dtype, frame.a.nunique(dropna=False)) == (SERIES[name].dtype, 1)
+
+
 def test_conforming_hides_nothing_from_the_gates(ames_table, ames):
     other = ames.head(2).assign(Full_Bath=[1.5, 2], Bldg_Type=["Igloo", "OneFam"], extra=1).iloc[:, ::-1]
     rows = conform(other, ames_table.schema).rows

@@ -58,6 +58,8 @@ CASES = [
     ("c3", repeated(f"H{n:05}" for n in range(60)), "identifier"),
     ("c4", repeated(RNG.integers(2 * 10**9, 9 * 10**9, 60)), "identifier"),
     ("host_id", repeated(RNG.integers(100, 10**6, 8)), "identifier"),
+    ("owner_id", pd.Categorical(repeated(range(1000, 1060))), "identifier"),
+    ("c10", [uuid.UUID(int=int(n) ** 2) for n in RNG.integers(0, 2**62, ROWS)], "identifier"),
     ("host_name", repeated(invented(30)), "name"),
     ("host", repeated(invented(30)), "name"),
     ("landlord", repeated(full_names(4)), "name"),
@@ -85,6 +87,8 @@ CASES = [
     ("income_band", repeated(["10000-20000", "20000-30000"]), "category"),
     ("quarter", repeated(["Jan", "Apr", "Jul", "Oct"]), "category"),
     ("county", repeated(["Martin", "Scott", "Polk"]), "category"),
+    ("binned", pd.cut(RNG.random(ROWS), 3), "category"),
+    ("month", pd.period_range("1950-01", periods=ROWS, freq="M"), "measure"),
     ("nothing", [None] * ROWS, "empty"),
     ("tags", [["a", "b"]] * ROWS, "text"),
 ]

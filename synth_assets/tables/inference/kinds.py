@@ -73,6 +73,8 @@ def storable(array: pa.Array | pa.ChunkedArray) -> pa.Array:
     """In one piece and of a type that Arrow computes with. NaN is null."""
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if isinstance(array, pa.UuidArray):
+        return pa.array([key and str(key) for key in array.to_pylist()], pa.string())
     if isinstance(array, pa.ExtensionArray):
         array = array.storage
     if pa.types.is_string_view(array.type):

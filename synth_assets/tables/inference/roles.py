@@ -87,7 +87,7 @@ def with_role(array: pa.Array, column: Column, override: Override | None, names:
     elif column.kind == "string":
         role, reason = _of_text(column.name, tally)
     elif pa.types.is_dictionary(array.type):
-        role, reason = "code", "stored as a categorical"
+        role, reason = _as_key(column.name, tally, is_short=False) or ("code", "stored as a categorical")
     else:
         role, reason = _of_numbers(column, tally)
     if role in ("category", "code") and tally.common.sum() > MAX_LEVELS:
