@@ -16,11 +16,12 @@ CONTACTS = {
         r"|^[A-Z]{2}\d\d( ?[A-Z\d]{4}){3,}|^(\d{4}[ -]){3}\d{4}$"
     ),
 }
+_PAIR = r"-?\d{1,3}\.\d{3,}[,; ]+-?\d{1,3}\.\d{3,}"
 _WAYS = r"st|street|ave|avenue|rd|road|blvd|boulevard|dr|drive|ln|lane|way|ct|court|pl|place|ter|terrace|close|hwy"
 # What is personal when most of a column looks so.
 PATTERNS = {
     "web or network addresses": r"^(https?://|www\.)|^\d{1,3}(\.\d{1,3}){3}$|^([0-9A-Fa-f]{2}:){5}",
-    "coordinates as text": r"-?\d{1,3}\.\d{3,}[,; ]+-?\d{1,3}\.\d{3,}",
+    "coordinates as text": rf"^[^\[\]]*{_PAIR}[^\[\]]*$|\[ *{_PAIR} *\]",  # but not the interval (0.125, 0.375]
     "street addresses": (
         rf"(?i)\S ({_WAYS})\.?( [nsew]{{1,2}})?($|,| (apt|unit|suite|#))|^(\d+,? )?(rue|calle|via|avenida|rua) \S"
         r"|(stra(ß|ss)e|str\.|straat|gatan|gade|katu|weg|vägen)( \d+\w?)?$"
