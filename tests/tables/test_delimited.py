@@ -47,6 +47,7 @@ WAYS = {
     "padded title": lambda f: "Shops,,,,,,\n,,,,,,\n" + csv(f),
     "excel's hint": lambda f: "sep=;\n" + csv(f, sep=";"),
     "units": lambda f: with_line(csv(f), 1, ",,EUR,per year,,degrees,degrees"),
+    "a rule below the header": lambda f: with_line(csv(f), 1, "----,---,-,-,,-,-"),
     "empty rows": lambda f: with_line(with_line(csv(f), 9, ""), 20, ",,,,,,") + "\n  \n",
     "repeated header": lambda f: with_line(csv(f), 30, ",".join(f.columns)),
     "total": lambda f: csv(f) + "Total,,999999.5,,,,\n",

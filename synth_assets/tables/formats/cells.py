@@ -76,8 +76,10 @@ def _without_layout(batch: pa.Table) -> pa.Table:
 
 
 def _starts_with_units(batch: pa.Table) -> bool:
-    """Whether the first row has no number above any column of numbers, and words above several."""
-    heads = ([cell.strip() for cell in column[:10].to_pylist()] for column in batch.columns)
+    """Whether the first row has no number above any column of numbers, and words above several; or only dashes."""
+    heads = [[cell.strip() for cell in column[:10].to_pylist()] for column in batch.columns]
+    if len(heads) > 1 and len(batch) > 1 and not any(head[0].strip("-") for head in heads):
+        return True
     tops = [head[0] for head in heads if len(head) > 2 and all(map(NUMBER.fullmatch, head[1:]))]
     return not any(re.match(r"\W*\d", top) for top in tops) and sum(top.lower() not in NO_VALUE for top in tops) > 1
 
