@@ -27,7 +27,7 @@ def write_outliers(reference: Path, table: Path | None, out: Path, config: Confi
         raise InputError(f"{out}: scores are written to a {' or '.join(WRITERS)} file.")
     if out.is_dir() or out.resolve() in {path.resolve() for path in (reference, table) if path}:
         raise InputError(f"{out} is a folder, or one of the tables to be read. Write the scores to another file.")
-    batches = _scored(ingest(reference, config), table or reference, own=table is None)
+    batches = _scored(ingest(reference, config), table or reference, config if table is None else None)
     if suffix == ".csv":
         batches = map(defuse_formulas, batches)
     first = next(batches, None)
@@ -45,11 +45,13 @@ def write_outliers(reference: Path, table: Path | None, out: Path, config: Confi
     return rows
 
 
-def _scored(reference: Table, table: Path, *, own: bool) -> Iterator[pa.Table]:
-    """Each batch's scores, after the rows' numbers and identifiers."""
+def _scored(reference: Table, table: Path, own: Config | None) -> Iterator[pa.Table]:
+    """Each batch's scores, after the rows' numbers and identifiers. `own` is given if `table` is the reference."""
     scorer, start = fit_scorer(reference), 1
-    in_reference = own and reference.source_rows == len(reference)  # of a larger source, few rows are in the sample
-    for rows in conform_batches(table, reference.schema):
+    in_reference = own is not None and reference.source_rows == len(
+        reference
+    )  # of a larger source, few rows are in the sample
+    for rows in conform_batches(table, reference.schema, config=own):
         scores = scorer.score(rows, in_reference=in_reference)
         keys = {"row": pa.array(np.arange(start, start + len(rows)))}
         for column in reference.schema.columns:

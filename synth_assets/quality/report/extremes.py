@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from synth_assets.quality.groups import rounded_counts, within_ends
+from synth_assets.quality.groups import rounded_counts
 from synth_assets.quality.outliers.scoring import fit_scorer
 from synth_assets.quality.report.marginals import histogram
 from synth_assets.quality.report.plot import Plot
@@ -31,7 +31,7 @@ def compare_outliers(real: Table, synthetic: Table, min_group: int) -> Extremes 
     """None if there is nothing to score, or if the source is too small to halve."""
     real, synthetic = _at_most(real), pool_unknown(_at_most(synthetic))
     keys = units(real)
-    if keys.max() + 1 < 4 * min_group or not any(column.is_modelled for column in real.schema.columns):
+    if len(np.unique(keys)) < 4 * min_group or not any(column.is_modelled for column in real.schema.columns):
         return None
     own, other = _scores(real, synthetic)
     first = first_half(keys)
@@ -45,7 +45,7 @@ def compare_outliers(real: Table, synthetic: Table, min_group: int) -> Extremes 
             strict=True,
         )
     ]
-    scores = within_ends(own["outlier_score"].to_numpy(), keys, min_group)
+    scores = own["outlier_score"].to_numpy()
     plot = histogram((scores, keys), (other["outlier_score"].to_numpy(), rows), None, min_group)
     return Extremes(plot if scores.any() else None, figures)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from synth_assets.quality.groups import round_step, round_to
-from synth_assets.quality.report.clusters import one_per_unit, paired_dots
+from synth_assets.quality.report.clusters import complete, paired_dots, unit_means
 from synth_assets.quality.report.frame import Frame, charted, fit_frame
 from synth_assets.quality.report.plot import COLOURS, CUTS, Mark, Plot, dots
 from synth_assets.quality.report.views import Views
@@ -40,7 +40,8 @@ def draw_maps(views: Views) -> list[MapPair]:
         return []
     ground = fit_ground(views.real.axes[:, 0], views.real.axes[:, 1], schema.location.crs)
     places = [[charted(ground, *sample.axes[:, j : j + 2].T) for sample in views.samples] for j in views.places]
-    units = one_per_unit(views.real, places[0][0])
+    points, keys = complete(views.real.units, places[0][0])
+    units = points[np.unique(keys, return_index=True)[1]]
     if len(units) < 2 * views.min_group:
         return []
     low, high = _fence(units, views.min_group)
@@ -59,9 +60,11 @@ def draw_maps(views: Views) -> list[MapPair]:
 
 def _dots(views: Views, places: list[np.ndarray], measure: str | None = None) -> Pair:
     real, synthetic = (
-        one_per_unit(sample, points, None if measure is None else views.column(sample, measure))
+        complete(sample.units, points, *([] if measure is None else [views.column(sample, measure)]))
         for sample, points in zip(views.samples, places, strict=True)
     )
+    if views.layout.schema.site:
+        real, synthetic = unit_means(real), unit_means(synthetic)
     return paired_dots(real, synthetic, views.min_group, MAX_DOTS)
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.quality.groups import round_step, round_to, rounded_counts
+from synth_assets.model.groups import has_group
+from synth_assets.quality.groups import round_step, round_to, rounded_counts, within_ends
 from synth_assets.quality.report.plot import Mark, Plot, Text, line
 from synth_assets.quality.report.views import Views, severity
 from synth_assets.quality.report.wording import shortened, value
@@ -15,6 +16,7 @@ from synth_assets.tables.schema import Column
 WIDTH, HEIGHT, BASE = 240, 112, 94
 MAX_BINS = 40
 TAIL = 0.005  # the end bins take in this share of the values, so that a long tail does not flatten the rest
+REACH = 4  # and any further off than this many interquartile ranges of the distinct values, such as a code of −7777
 LISTED_LEVELS = 6
 CLOCK_STEPS = np.array([1, 10, 60, 300, 900, 1800, 3600, 7200, 21600, 43200, DAY])
 
@@ -47,7 +49,17 @@ class Axis:
 
     @property
     def high(self) -> float:
-        return (self.first + self.count) * self.step
+        return (self.first + self.top) * self.step
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether a bin holds one value."""
+        return self.column is not None and self.column.decimals is not None and self.step == 10.0**-self.column.decimals
+
+    @property
+    def top(self) -> int:
+        """The last edge that values reach."""
+        return self.count - self.is_discrete
 
     def bins(self, values: np.ndarray) -> np.ndarray:
         return (np.floor(values / self.step + 1e-9) - self.first).clip(0, self.count - 1).astype(np.int64)
@@ -56,8 +68,12 @@ class Axis:
         return value(float(round_to((self.first + edge) * self.step, self.step)), self.column)
 
 
-def fit_axis(values: np.ndarray, column: Column | None, bins: int) -> Axis:
-    """For values that are already within their protected ends."""
+def fit_axis(side: Side, column: Column | None, bins: int, min_group: int) -> Axis:
+    """For finite values of at least `min_group` units. It reaches no further than their protected ends."""
+    lower, upper = np.quantile(np.unique(side[0]), [0.25, 0.75])
+    near = np.abs(side[0] - (lower + upper) / 2) <= REACH * (upper - lower)
+    near |= not has_group(side[1][near], min_group)
+    values = within_ends(side[0][near], side[1][near], min_group)
     low, high = np.quantile(values, [TAIL, 1 - TAIL])
     if low == high:
         low, high = values.min(), values.max()
@@ -68,7 +84,7 @@ def fit_axis(values: np.ndarray, column: Column | None, bins: int) -> Axis:
         step = float(CLOCK_STEPS[CLOCK_STEPS.searchsorted(least)] if least <= DAY else round_step(least / DAY) * DAY)
     first, last = (int(np.floor(end / step + 1e-9)) for end in (low, high))
     return Axis(
-        first, last - first + 1, step, column, values.min() < (first - 1e-9) * step, values.max() >= (last + 1) * step
+        first, last - first + 1, step, column, side[0].min() < (first - 1e-9) * step, side[0].max() >= (last + 1) * step
     )
 
 
@@ -93,10 +109,10 @@ def draw_cards(views: Views) -> list[Card]:
 def histogram(real: Side, synthetic: Side, column: Column | None, min_group: int) -> Plot | None:
     """None if no bin can be shown."""
     sides = [(values[held], units[held]) for values, units in (real, synthetic) for held in [np.isfinite(values)]]
-    if not len(sides[0][0]):
+    if not has_group(sides[0][1], min_group):
         return None
     bins = int(np.clip(len(np.unique(sides[0][1])) / (2 * min_group), 4, MAX_BINS))
-    axis = fit_axis(sides[0][0], column, bins)
+    axis = fit_axis(sides[0], column, bins, min_group)
     shares = [rounded_counts(axis.bins(v), u, axis.count, min_group) / max(len(v), 1) for v, u in sides]
     if not shares[0].any():
         return None
@@ -105,7 +121,7 @@ def histogram(real: Side, synthetic: Side, column: Column | None, min_group: int
         line(edges.repeat(2), BASE - np.pad(side.repeat(2), 1) / np.max(shares) * (BASE - 4)) for side in shares
     ]
     marks = [Mark(outlines[0], "real area"), Mark(outlines[1], "synthetic")]
-    if column and column.decimals is not None and axis.step == 10.0**-column.decimals:  # a bin is one value
+    if axis.is_discrete:
         every = -(-axis.count * (len(axis.label(axis.count - 1)) + 2) // 30)
         middles = (edges[:-1] + edges[1:]) / 2
         texts = [Text(middles[n], HEIGHT - 4, axis.label(n)) for n in range(every // 2, axis.count, every)]
@@ -118,8 +134,8 @@ def histogram(real: Side, synthetic: Side, column: Column | None, min_group: int
 def _bars(real: Side, synthetic: Side, column: Column, min_group: int) -> Plot | None:
     """The commonest levels, and the one that is furthest out."""
     size = len(column.levels) + 1
-    shares = np.array([rounded_counts(v, u, size, min_group)[:-1] / len(v) for v, u in (real, synthetic)])
-    if not shares.any():
+    shares = np.array([rounded_counts(v, u, size, min_group)[:-1] / max(len(v), 1) for v, u in (real, synthetic)])
+    if not shares[0].any():
         return None
     levels = np.argsort(-shares[0], kind="stable")[:LISTED_LEVELS]
     if (furthest := np.abs(shares[0] - shares[1]).argmax()) not in levels:

@@ -18,12 +18,14 @@ from synth_assets.quality.report.shapes import draw_patches
 from synth_assets.quality.report.signoff import sign_off, summary_tables
 from synth_assets.quality.report.views import Views, severity
 from synth_assets.quality.samples import fit_layout
+from synth_assets.quality.steering import is_steered, reference_rows
 from synth_assets.quality.verdict import Correlations, Verdict
 from synth_assets.tables.schema import Table
 
 if TYPE_CHECKING:
     from synth_assets.model.model import Model
 
+LIMIT_AT = 60  # percent of a meter's length
 DIFFERENCE_LIMIT = 0.3  # the ends of the colour scale of the difference between the matrices
 QUESTIONS = {
     "ks": "Does each column have the right distribution?",
@@ -49,7 +51,8 @@ def write_report(
     """`synthetic` is the sample that the gates saw. Without `model`, it is taken for another generator's."""
     min_group, location = config.privacy.min_group, real.schema.location
     layout = fit_layout(real, min_group)
-    views = Views(layout, layout.sample(real), layout.sample(synthetic), verdict)
+    reference = real.take(reference_rows(real, synthetic, config)) if is_steered(config) else real
+    views = Views(layout, layout.sample(reference), layout.sample(synthetic), verdict)
     crs = location.crs if location else None
     private = "privacy" in verdict.gates and verdict.gates["privacy"].passed
     page = _environment().get_template("page.html")
@@ -59,6 +62,7 @@ def write_report(
         config=config,
         schema=real.schema,
         model=model,
+        steered=is_steered(config),
         crs=crs,
         views=views,
         maps=draw_maps(views),
@@ -67,7 +71,7 @@ def write_report(
         cards=draw_cards(views),
         matrices=_matrices(verdict.correlations),
         scatters=draw_scatters(views),
-        extremes=compare_outliers(real, synthetic, min_group),
+        extremes=compare_outliers(reference, synthetic, min_group),
         entries=sign_off(real, ours=model is not None),
         notes=list(dict.fromkeys([*verdict.notes, *real.notes, *(model.notes if model else ())])),
         tables=summary_tables(summaries) if summaries else [],
@@ -100,8 +104,9 @@ def _environment() -> jinja2.Environment:
         "length_in": wording.length,
         "shortened": wording.shortened,
         "whole": "{:,}".format,
+        "percent_along": lambda figure, score: round(min(LIMIT_AT * severity(figure, score), 100), 1),
         "worst": lambda figures: max(figures, key=severity, default=None),
     }
     environment.filters |= filters
-    environment.globals |= {"questions": QUESTIONS, "sequential": COLOURS, "diverging": DIVERGING}
+    environment.globals |= {"questions": QUESTIONS, "sequential": COLOURS, "diverging": DIVERGING, "limit_at": LIMIT_AT}
     return environment

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.quality.report.clusters import one_per_unit, paired_dots
-from synth_assets.quality.report.marginals import fit_axis
+from synth_assets.model.groups import has_group
+from synth_assets.quality.report.clusters import Points, complete, paired_dots
+from synth_assets.quality.report.marginals import MAX_BINS, fit_axis
 from synth_assets.quality.report.plot import Mark, Plot, Text, dots, line, scaled
 from synth_assets.quality.report.views import Views
 from synth_assets.quality.report.wording import length
@@ -31,30 +32,26 @@ def draw_scatters(views: Views) -> list[Scatter]:
 
 
 def _scatter(views: Views, figure: Figure) -> Scatter | None:
-    sides = [
-        one_per_unit(sample, np.column_stack([views.column(sample, name) for name in figure.columns]))
-        for sample in views.samples
-    ]
-    if len(sides[0]) < views.min_group:
-        return None
-    x, y = (fit_axis(sides[0][:, j], views.described(name), 40) for j, name in enumerate(figure.columns))
-    pixels = [
-        np.column_stack(
-            [
-                scaled(side[:, 0], x.low, x.high, LEFT + 4, WIDTH - 4).clip(LEFT + 4, WIDTH - 4),
-                scaled(side[:, 1], y.low, y.high, BASE - 4, 4).clip(4, BASE - 4),
-            ]
-        )
-        for side in sides
-    ]
-    texts = _ticks((x.label(0), x.label(x.count)), (y.label(0), y.label(y.count)))
     real, synthetic = (
-        Plot(WIDTH, HEIGHT, [_axes(), Mark(dots(points), f"dots {style}", size=4)], texts)
-        for points, style in zip(
-            paired_dots(pixels[0], pixels[1], views.min_group, MAX_DOTS), ("real", "synthetic"), strict=True
-        )
+        complete(sample.units, *(views.column(sample, name) for name in figure.columns)) for sample in views.samples
     )
-    return Scatter(figure, real, synthetic)
+    if not has_group(real[1], views.min_group):
+        return None
+    x, y = (
+        fit_axis((real[0][:, j], real[1]), views.described(name), MAX_BINS, views.min_group)
+        for j, name in enumerate(figure.columns)
+    )
+
+    def pixels(side: Points) -> Points:
+        across = scaled(side[0][:, 0].clip(x.low, x.high), x.low, x.high, LEFT + 4, WIDTH - 4)
+        return complete(side[1], across, scaled(side[0][:, 1].clip(y.low, y.high), y.low, y.high, BASE - 4, 4))
+
+    def plot(points: np.ndarray, style: str) -> Plot:
+        texts = _ticks((x.label(0), x.label(x.top)), (y.label(0), y.label(y.top)))
+        return Plot(WIDTH, HEIGHT, [_axes(), Mark(dots(points), f"dots {style}", size=4)], texts)
+
+    pair = paired_dots(pixels(real), pixels(synthetic), views.min_group, MAX_DOTS)
+    return Scatter(figure, plot(pair[0], "real"), plot(pair[1], "synthetic"))
 
 
 def shown_curves(verdict: Verdict) -> list[Curve]:

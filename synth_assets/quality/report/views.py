@@ -60,8 +60,14 @@ class Views:
         return figures
 
 
-def severity(figure: Figure | None) -> float:
-    """A figure as a multiple of its limit."""
-    if figure is None or figure.threshold is None or figure.value <= 0:
+def severity(figure: Figure | None, score: float | None = None) -> float:
+    """A figure's value, or another score on its scale, from 0 at the ideal to 1 at the limit."""
+    if figure is None or figure.threshold is None:
         return 0.0
-    return figure.value / figure.threshold if figure.threshold > 0 else np.inf
+    ideal = (
+        (figure.real or 0.0) if figure.synthetic is None else 0.0
+    )  # `real` alone is the value by chance: an AUC's 0.5
+    excess = (figure.value if score is None else score) - ideal
+    if excess <= 0:
+        return 0.0
+    return excess / (figure.threshold - ideal) if figure.threshold > ideal else np.inf

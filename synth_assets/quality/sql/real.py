@@ -104,21 +104,25 @@ class RealSide:
         return _table(cell=_column(cells).cast(pa.int32()), **grid.edges(cells), **figures)
 
     def _by_group(self, codes: np.ndarray, size: int) -> tuple[np.ndarray, pa.Table]:
-        """One row per measure for each group that may be shown and for the rest, whose group is NaN."""
-        groups = np.where(codes >= 0, codes, size).astype(np.int64)
+        """Codes and figures, per measure, of each group that may be shown and of the rest, whose code is NaN."""
+        groups = np.where(codes >= 0, codes, size).astype(np.int64)  # rows with no group start the rest
         shown = publishable(groups, self.units, size + 1, self.min_group)
-        numbers = np.append(np.flatnonzero(shown[:size]), size)
-        groups = np.searchsorted(numbers, np.where(shown[groups], groups, size))
-        counts = rounded_counts(groups, self.units, len(numbers), self.min_group)
-        means = [rounded_means(groups, self.units, v, len(numbers), self.min_group) for v in self.measures.values()]
-        positions: list[int | None] = [*self.measures] or [None]  # the counts still need a row
-        names = [position and self.table.schema.columns[position - 1].name for position in positions]
-        return np.tile(np.where(numbers < size, numbers, np.nan), len(positions)), _table(
-            position=pa.array(positions, pa.int32()).take(each := np.repeat(range(len(positions)), len(numbers))),
-            column_name=pa.array(names, pa.string()).take(each),
-            row_count=np.tile(counts, len(positions)),
-            mean=np.concatenate(means or [np.full(len(numbers), np.nan)]),
-        )
+        kept = np.flatnonzero(shown[:size])
+        groups, count = kept.searchsorted(np.where(shown[groups], groups, size)), len(kept) + 1
+        rows = rounded_counts(groups, self.units, count, self.min_group)
+
+        def part(position: int | None, means: np.ndarray) -> pa.Table:
+            name = None if position is None else self.table.schema.columns[position - 1].name
+            return _table(
+                position=pa.repeat(pa.scalar(position, pa.int32()), count),
+                column_name=pa.repeat(pa.scalar(name, pa.string()), count),
+                row_count=rows,
+                mean=means,
+            )
+
+        parts = [part(p, rounded_means(groups, self.units, v, count, self.min_group)) for p, v in self.measures.items()]
+        parts = parts or [part(None, np.full(count, np.nan))]  # with no measures, the counts still need their rows
+        return np.tile(np.append(kept, np.nan), len(parts)), pa.concat_tables(parts).combine_chunks()
 
     def _moments(self, values: np.ndarray) -> tuple[float, float]:
         mean = rounded_means(np.zeros(len(values), np.int64), self.units, values, 1, self.min_group)[0]

@@ -1,6 +1,7 @@
 """The synthetic rows as SQL sees them: one view of the Parquet files, and an expression for each column's numbers."""
 
 import glob
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from synth_assets.tables.pooling import pool_unknown
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
 
 ADDED = ("_tile", "_x", "_y", "_class", "_cell", "_file")
-# Formats that DuckDB's strptime and Python's read alike, once their directives are taken out.
+# A format made of these alone is read alike by DuckDB's strptime and by Python's.
 SHARED_DIRECTIVES = ("%Y", "%m", "%d", "%H", "%M", "%S")
 
 
@@ -109,10 +110,10 @@ def _centroids(wkb: pa.ChunkedArray) -> pa.Array:
     return pa.StructArray.from_arrays([pa.array(axis, from_pandas=True) for axis in centroids(plain(wkb))], ["x", "y"])
 
 
-def _register(connection: duckdb.DuckDBPyConnection, name: str, function: object, types: list, returns: str) -> None:
+def _register(connection: duckdb.DuckDBPyConnection, name: str, function: Callable, types: list, returns: str) -> None:
     connection.create_function(
         name,
-        lambda values: function(values),  # type: ignore[operator]
+        lambda values: function(values),  # DuckDB counts the parameters, and those bound by partial would count
         types,
         duckdb.sqltype(returns),
         type="arrow",  # type: ignore[call-overload]

@@ -34,20 +34,32 @@ def test_one_hosts_many_rows_leave_no_mark_of_their_own(report):
     assert real_map.count("h0") == 400 // 5
 
 
-@given(st.integers(1, 120), st.integers(2, 9), st.integers(0, 99))
-def test_each_dot_is_the_mean_of_its_own_min_group_or_more_rows(size, min_group, seed):
-    places = np.random.default_rng(seed).integers(0, 6, (size, 2))  # with ties
-    rows = np.hstack([places, np.eye(size)])  # so that a dot's mean shows who is in it
-    members = paired_dots(rows, rows, min_group, most=1000)[0][:, 2:] > 0
-    assert len(members) == size // min_group
-    assert (members.sum(axis=1) >= min_group).all()
-    assert (members.sum(axis=0) == (size >= min_group)).all()
+@given(st.integers(1, 120), st.integers(1, 500), st.integers(2, 9), st.integers(0, 99))
+def test_each_dot_is_the_mean_of_its_own_rows_from_min_group_units(size, unit_count, min_group, seed):
+    rng = np.random.default_rng(seed)
+    rows = np.hstack([rng.integers(0, 6, (size, 2)), np.eye(size)])  # so that a dot's mean shows who is in it
+    sides = [(rows, rng.integers(0, unit_count, size)) for _ in range(2)]
+    for dots, (_, units) in zip(paired_dots(*sides, min_group, most=1000), sides, strict=True):
+        members = dots[:, 2:] > 0
+        assert all(len(set(units[dot])) == dot.sum() == min_group for dot in members)
+        assert members.sum(axis=0).max() <= 1
+
+
+def test_units_that_roam_are_drawn_wherever_they_go():
+    places = np.random.default_rng(0).normal(size=(1000, 2))
+    real, synthetic = paired_dots((places, np.arange(1000) % 50), (places, np.arange(1000)), 5, most=1000)
+    assert len(real) == len(synthetic) == 200
 
 
 def test_dots_follow_clusters():
     corners = np.array([[0, 0], [0, 100], [200, 0], [200, 100]])
     points = corners.repeat(10, axis=0) + np.random.default_rng(0).normal(size=(40, 2))
-    assert cluster_means(points, 4) == pytest.approx(corners, abs=1.3)  # four standard errors
+    assert cluster_means(points, np.array([0, 4]), 10) == pytest.approx(corners, abs=1.3)  # four standard errors
+
+
+def test_an_axis_ignores_a_far_code_and_a_lone_extreme():
+    side = np.concatenate([np.full(50, -7777.0), np.linspace(0.5, 97.5, 500), [250]]), np.arange(551)
+    assert [text.text for text in histogram(side, side, None, 5).texts] == ["≤ 0", "≥ 100"]
 
 
 @pytest.mark.parametrize(("units", "bars"), [(np.arange(300), 3), (np.minimum(np.arange(300), 202), 2)])

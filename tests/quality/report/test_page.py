@@ -57,6 +57,21 @@ def test_a_failed_report_says_what_failed_and_what_to_try(report, visit, ames):
     expect(page.locator(".signature")).to_have_count(0)
 
 
+def test_a_steered_sample_is_drawn_beside_the_real_rows_that_match(report, visit):
+    page = visit(report(scattered(), scattered(seed=1).query("a > 0"), where="a > 0")[0])
+    expect(page.locator("#verdict")).to_contain_text("steers")
+    assert "−" not in page.get_by_role("img", name="Distribution of a").text_content()
+    assert "−" in page.get_by_role("img", name="Distribution of b").text_content()
+
+
+@pytest.mark.parametrize("least", [2.3, 9])  # a few real rows match, or none
+def test_steering_past_the_source_draws_no_real_row(report, visit, least):
+    real = scattered()
+    assert (real["a"] > least).sum() < 5
+    page = visit(report(real, scattered(seed=1).assign(a=10.0), where=f"a > {least}")[0])
+    expect(page.locator("svg")).to_have_count(0)
+
+
 def test_names_and_levels_stay_text(report, visit):
     name, level = '"><img src=x onerror=alert(1)>{{ 7*7 }}', "</svg><script>x</script>"
     frame = scattered().rename(columns={"a": name}).replace({"kind": {"x": level}})

@@ -123,6 +123,15 @@ def test_another_generators_table_may_hold_the_pooled_levels(summaries, homes):
     assert tables["level_summary"].set_index("level").loc["(other)", "synthetic_rows"] == 10
 
 
+def test_another_generators_absurd_numbers_do_not_stop_the_models(summaries, homes):
+    synthetic = homes(1)
+    synthetic.loc[:2, "area"] = [1e308, np.inf, -np.inf]
+    synthetic.loc[3, "lon"] = 1e300
+    columns = summaries(homes(), synthetic, tiles=0)[1]["column_summary"].set_index("column_name")
+    assert columns.loc["area", "synthetic_missing_share"] == pytest.approx(2 / 600)
+    assert columns.loc["area", "gap_in_sd"] > 1e300
+
+
 def test_the_bundled_tests_catch_new_levels_and_new_gaps(summaries, homes):
     synthetic = homes(1)
     synthetic.loc[:99, ["kind", "area"]] = ["castle", np.nan]
