@@ -23,7 +23,7 @@ class Departures:
     values: ArrayLike
     tolerance: ArrayLike
     noise: ArrayLike
-    advice: str
+    advice: str = ""
     subject: Callable[..., Subject] = lambda *index: ((), "")  # of one of the values
     real: ArrayLike = np.nan
     synthetic: ArrayLike = np.nan

@@ -9,6 +9,8 @@ from synth_assets.quality.samples import Sample
 # Few enough knots that real values do not land evenly spaced, which no other sample would.
 KNOTS = np.linspace(0, 1, 21)
 NULL = -0.5  # half a range from the lowest value
+QUERIES = 2000  # rows whose closest records are sought
+SEARCHED_ROWS = 100_000  # real rows among which they are sought
 LABEL_STEP = 0.35  # two levels are then, on average, about as far apart as two random values of a measure
 
 

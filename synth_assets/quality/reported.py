@@ -3,16 +3,17 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.gates.spatial import PAIR_SHARES, PAIRED_POINTS, distinct_sites, one_per_site, radii
 from synth_assets.quality.holdout import Trial
 from synth_assets.quality.records import RecordSpace
-from synth_assets.quality.samples import MIN_ROWS, Comparison, Sample, first_half
+from synth_assets.quality.samples import MIN_ROWS, Sample, first_half
 from synth_assets.quality.statistics.boosting import detection_auc, prediction_r2
 from synth_assets.quality.statistics.closeness import row_keys
 from synth_assets.quality.statistics.ripley import pair_shares
 from synth_assets.quality.statistics.variogram import variograms
 from synth_assets.quality.statistics.wasserstein import sliced_wasserstein
-from synth_assets.quality.verdict import Correlations, Curve, Figure, number
+from synth_assets.quality.verdict import Correlations, Curve, Figure, Gate, number
 
 TREE_ROWS = 5000  # of each table, that boosted trees see
 LEAST_TREE_ROWS = 40  # with fewer, a tree of 20-row leaves cannot split
@@ -99,15 +100,17 @@ def correlations(both: Comparison) -> Correlations:
     return Correlations(both.layout.measures, real, synthetic)
 
 
-def curves(both: Comparison, columns: list[str]) -> tuple[Curve, ...]:
-    """Ripley's K, and the variograms of the first few of these columns."""
+def curves(both: Comparison, spatial: Gate) -> tuple[Curve, ...]:
+    """Ripley's K, and variograms of the few columns in which the gate found the strongest pattern."""
+    moran = {figure.columns[0]: figure.real or 0 for figure in spatial.breakdown if figure.measure == "moran"}
+    columns = sorted(moran, key=lambda name: -moran[name])[:VARIOGRAMS]
     both = both.located()
     sites = distinct_sites(both.real)
     if min(len(sites), len(both.synthetic)) < MIN_ROWS:
         return ()
     samples, reach = [sample.head(PAIRED_POINTS // 2) for sample in one_per_site(both)], radii(sites, PAIR_SHARES)
-    chosen = [both.layout.measures.index(name) for name in columns[:VARIOGRAMS]]
-    by_name = zip(columns, *(variograms(s.points, s.values[:, chosen], reach) for s in samples), strict=False)
+    chosen = [both.layout.measures.index(name) for name in columns]
+    by_name = zip(columns, *(variograms(s.points, s.values[:, chosen], reach) for s in samples), strict=True)
     distances = tuple(reach.tolist())
     return (
         Curve("ripley", None, distances, *(_numbers(pair_shares(sample.points, reach)[0]) for sample in samples)),

@@ -1,16 +1,15 @@
-"""The real and the synthetic rows as the gates see them: arrays, treated alike, that know how much they can tell."""
+"""Rows as the gates see them: arrays, treated alike whether real or synthetic, that know how much they can tell."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from synth_assets.config import Config
 from synth_assets.model.correlation import spearman
 from synth_assets.model.groups import count_units, has_group
 from synth_assets.model.marginal import protected_ends
 from synth_assets.quality.derived import derived_measures, positions
-from synth_assets.quality.statistics.noise import crowding, likeness
+from synth_assets.quality.statistics.noise import crowding, independent_rows, likeness
 from synth_assets.quality.statistics.ranks import shared_rows
 from synth_assets.tables.encoding import encode, units
 from synth_assets.tables.geometry import coordinates
@@ -30,13 +29,16 @@ class Sample:
     axes: np.ndarray  # (rows, 0, 2 or 4): x and y of the location, then of the destination, in the source's CRS
     points: np.ndarray  # (rows, 0, 2 or 3) in metres; NaN for a row with no location
     units: np.ndarray  # numbered from 0, without gaps
+    rows: np.ndarray  # each row's number in its table
 
     def __len__(self) -> int:
         return len(self.units)
 
     def take(self, rows: np.ndarray | slice) -> "Sample":
         renumbered = np.unique(self.units[rows], return_inverse=True)[1]
-        return Sample(self.values[rows], self.labels[rows], self.axes[rows], self.points[rows], renumbered)
+        return Sample(
+            self.values[rows], self.labels[rows], self.axes[rows], self.points[rows], renumbered, self.rows[rows]
+        )
 
     def head(self, rows: int) -> "Sample":
         return self if rows >= len(self) else self.take(slice(rows))
@@ -72,8 +74,7 @@ class Sample:
         return 1 + (self.crowding - 1) * self.likeness
 
     def independent_rows(self, columns: np.ndarray, *, ordered: bool = False) -> np.ndarray:
-        """For each of these columns, how many independent rows would tell as much as the sample does."""
-        return len(self) / (1 + (self.crowding - 1) * likeness(columns, self.units, ordered=ordered))
+        return independent_rows(columns, self.units, ordered=ordered)
 
     def per_pair(self, rows: np.ndarray) -> np.ndarray:
         """Counts of rows for each pair of measures, as counts of independent rows."""
@@ -121,6 +122,7 @@ class Layout:
             _matrix([axis for place in places for axis in coordinates(table.rows, self.schema, place)], len(table)),
             positions(table, places[0]) if places else np.empty((len(table), 0)),
             keys if has_group(keys, self.min_group) else np.arange(len(table)),  # a placeholder is no unit
+            np.arange(len(table)),
         )
         return sample.take(np.random.default_rng(0).permutation(len(table)))
 
@@ -155,69 +157,6 @@ def _borderline(codes: np.ndarray, keys: np.ndarray, min_group: int) -> float:
 def first_half(keys: np.ndarray) -> np.ndarray:
     """Marks half of the units, chosen at random, with all their rows."""
     return np.random.default_rng(0).permutation(keys.max() + 1)[keys] % 2 == 0
-
-
-@dataclass(frozen=True)
-class Comparison:
-    layout: Layout
-    real: Sample
-    synthetic: Sample
-    config: Config
-
-    def halves(self) -> "Comparison":
-        """One half of the source against the other, of which nothing was asked."""
-        first = first_half(self.real.units)
-        config = self.config.model_copy(update={"correlations": (), "couplings": ()})
-        return replace(self, real=self.real.take(first), synthetic=self.real.take(~first), config=config)
-
-    def located(self) -> "Comparison":
-        return replace(self, real=self.real.located, synthetic=self.synthetic.located)
-
-    @property
-    def least(self) -> int:
-        """The fewest real units that a compared figure may rest on."""
-        return max(MIN_ROWS, self.layout.min_group)
-
-    @cached_property
-    def label_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each label, as how many independent rows the real and the synthetic sample count.
-
-        Rows spread from rare levels tell nothing of the common ones, and move in small groups.
-        """
-        spread = self.layout.spread
-        effect = 1 / (1 - spread) + spread * self.layout.min_group / 2
-        real, synthetic = (sample.independent_rows(sample.labels) / effect for sample in (self.real, self.synthetic))
-        return real, synthetic
-
-    @cached_property
-    def varied(self) -> np.ndarray:
-        """The measures in which enough real units differ from the rest for their relations to be known."""
-        result = np.zeros(len(self.layout.measures), bool)
-        for j, column in enumerate(self.real.values.T):
-            held = ~np.isnan(column)
-            if held.any():
-                result[j] = has_group(self.real.units[held & (column != np.median(column[held]))], self.least)
-        return result
-
-    @cached_property
-    def related(self) -> np.ndarray:
-        """The measures whose relations should be the source's: a coupling changes a column's on purpose."""
-        return self.varied & ~np.isin(self.layout.measures, [column for column, _, _ in self.config.couplings])
-
-    @cached_property
-    def imposed(self) -> np.ndarray:
-        """The Spearman correlations that the config asks for; NaN for the other pairs."""
-        names = self.layout.measures
-        result = np.full((len(names), len(names)), np.nan)
-        for a, b, target in self.config.correlations:
-            if a in names and b in names:
-                result[names.index(a), names.index(b)] = result[names.index(b), names.index(a)] = target
-        return result
-
-    @cached_property
-    def pairs(self) -> np.ndarray:
-        """The pairs of measures that should relate as in the source, in both orders."""
-        return np.outer(self.related, self.related) & np.isnan(self.imposed) & ~np.eye(len(self.related), dtype=bool)
 
 
 def _matrix(columns: list[np.ndarray], rows: int) -> np.ndarray:

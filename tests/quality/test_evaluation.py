@@ -6,9 +6,6 @@ import pandas as pd
 import pytest
 
 import synth_assets as sa
-from synth_assets.config import Config
-from synth_assets.quality.evaluation import judge
-from synth_assets.tables.ingest import conform, ingest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -111,11 +108,3 @@ def test_one_real_extreme_does_not_hide_a_fault():
     real.loc[0, "value"] = 1e9
     drawn["value"] += np.where(drawn.kind == "a", 1, -0.5)
     assert "value where kind is a" in sa.evaluate(real, drawn).gates["conditional"].detail
-
-
-def test_a_steered_sample_is_compared_with_its_reference():
-    source, config = table(3000, 0), Config()
-    real = ingest(source, config)
-    drawn = conform(table(3000, 1).query("size > 0.5"), real.schema)
-    assert not judge(real, drawn, config).passed
-    assert judge(real, drawn, config, reference=real.take(np.flatnonzero(source["size"] > 0.5))).passed

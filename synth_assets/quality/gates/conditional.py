@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, Subject, each
-from synth_assets.quality.samples import MIN_ROWS, Comparison, Sample
+from synth_assets.quality.samples import MIN_ROWS, Sample
 from synth_assets.quality.statistics.means import Members, gap_error, group_means, members_by_level
 from synth_assets.quality.statistics.noise import deviates
 

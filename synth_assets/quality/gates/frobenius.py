@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, each, of_pairs
-from synth_assets.quality.samples import MIN_ROWS, Comparison
+from synth_assets.quality.samples import MIN_ROWS
 from synth_assets.quality.statistics.noise import deviates
 from synth_assets.quality.statistics.ranks import frobenius_noise, spearman_variance
 from synth_assets.quality.statistics.variation import binned, joint_shares, total_variation

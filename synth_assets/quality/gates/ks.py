@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, each, of_columns
-from synth_assets.quality.samples import Comparison
 from synth_assets.quality.statistics.kolmogorov import ks_distance, ks_noise
 from synth_assets.quality.statistics.noise import pooled, share_noise
 from synth_assets.quality.statistics.variation import level_shares, total_variation
@@ -26,6 +26,8 @@ def _distances(both: Comparison, risk: float, tolerance: float) -> Departures:
     samples = both.real, both.synthetic
     real, synthetic = columns = [sample.numbers for sample in samples]
     distances = np.array([ks_distance(a, b) for a, b in zip(real.T, synthetic.T, strict=True)])
+    if both.config.at and both.layout.schema.location:  # the points are the user's own
+        distances[len(both.layout.measures) :][:2] = np.nan
     n, m = (
         np.maximum(sample.independent_rows(values, ordered=True) * (~np.isnan(values)).mean(axis=0), 1)
         for sample, values in zip(samples, columns, strict=True)

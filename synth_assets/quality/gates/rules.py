@@ -9,13 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from synth_assets.model.rules import Rule
-from synth_assets.quality.departures import Departures
+from synth_assets.quality.departures import Departures, Subject, each
 from synth_assets.quality.statistics.noise import crowding, rate_not_excluded
 from synth_assets.tables.encoding import encode, encode_column, units
 from synth_assets.tables.geometry import as_points, shapes
 from synth_assets.tables.schema import Column, Location, Table, plain
 
 Key = tuple[str, str]  # a measure, and a column or a rule
+
+MANY_CODES = 10
 
 TITLES = {
     "ranges": "Share of rows outside the source's range",
@@ -43,6 +45,11 @@ class Rulebook:
     rules: Sequence[Rule]
     ranges: dict[str, tuple[float, float]]
     own: bool  # our own model knows the source's every level, and must show no rare one
+
+    def is_closed(self, label: Column) -> bool:
+        """Whether the source shows every level that there is: many codes, of which none is rare, leave out none."""
+        is_complete = len(label.levels) >= MANY_CODES and not self.real.rare_levels.get(label.name)
+        return self.own or (label.role == "code" and is_complete)
 
     def tally(self, batch: pa.Table) -> dict[Key, int]:
         """How many rows of a batch go against each entry."""
@@ -76,46 +83,47 @@ def write_rulebook(real: Table, rules: Sequence[Rule], *, own: bool) -> Rulebook
 
 
 def measure(
-    book: Rulebook, broken: Counter[Key], sample: Table, risk: float, tolerance: float = 0.0
+    book: Rulebook, broken: Counter[Key], sample: Table, alike: Table | None, risk: float, tolerance: float = 0.0
 ) -> list[Departures]:
-    """`broken` counts all the rows that `sample` was drawn from."""
-    real, schema = book.real, book.real.schema
-    owners = units(real)
+    """`broken` counts all the rows that `sample` was drawn from.
+
+    `alike` are the real rows that it should resemble. With none, no rate is known, and only exact rules are judged.
+    """
+    real, schema = alike or book.real, book.real.schema
+    owners, usual = units(real), book.tally(real.rows)
     n, m = int(owners.max()) + 1, sample.source_rows / crowding(units(sample))
     labels = [column for column in schema.columns if column.is_label]
-    # A rule is found because it happens to hold in the source, so the risk is shared among all that might have been.
-    candidates = (len(book.ranges) + sum(len(column.levels) for column in labels) + 1) ** 2
+    columns = {rule.text: rule.columns for rule in book.rules}
 
-    def of_rules(kind: str) -> list[tuple[str, tuple[str, ...], float]]:
-        return [(r.text, tuple(r.columns), r.exceptions / len(real)) for r in book.rules if _kind(r) == kind]
+    def departures(kind: str, names: list[str], noise: np.ndarray | float = 0.0) -> Departures:
+        shares = np.array([broken[kind, name] for name in names]) / sample.source_rows
+        rates = [usual.get((kind, name), 0) / len(real) for name in names]
 
-    def departures(
-        kind: str, entries: list[tuple[str, tuple[str, ...], float]], noise: np.ndarray | float
-    ) -> Departures:
-        shares = np.array([broken[kind, name] for name, _, _ in entries]) / sample.source_rows
-        usual = [rate for _, _, rate in entries]
-        return Departures(
-            kind, TITLES[kind], shares, tolerance, noise, ADVICE[kind], lambda j: entries[j][1::-1], usual, shares
-        )
+        def subject(j: int) -> Subject:
+            return columns.get(names[j], (names[j],)), names[j]
 
-    def of_columns(names: list[str]) -> list[tuple[str, tuple[str, ...], float]]:
-        return [(name, (name,), 0.0) for name in names]
+        return Departures(kind, TITLES[kind], shares, tolerance, noise, ADVICE[kind], subject, rates, shares)
 
     # The share of rows with an unseen level is about that of the levels seen once (Good 1953), which are all rare.
     rare = np.array([len(real.rare_levels.get(column.name, ())) for column in labels])
-    unseen = rate_not_excluded(np.minimum(rare / n, 1), n, m, risk / 3 / max(len(labels), 1))
-    closed = np.array(
-        [book.own or (column.role == "code" and not count) for column, count in zip(labels, rare, strict=True)]
-    )
-    found = of_rules("found_rules")
-    rates = np.array([rate for _, _, rate in found])
+    unseen = rate_not_excluded(np.minimum(rare / n, 1), n, m, each(risk / 3, np.ones(len(labels))))
+    exact = [
+        departures("types", [column.name for column in schema.columns if _has_integers(column)]),
+        departures("codes", [column.name for column in labels], np.where([*map(book.is_closed, labels)], 0, unseen)),
+        departures("geometry", [schema.geometry] if schema.geometry in sample.rows.column_names else []),
+        departures("declared_rules", [rule.text for rule in book.rules if rule.declared]),
+    ]
+    if alike is None:
+        return exact
+
+    # A rule is found because it happens to hold in the source, so the risk is shared among all that might have been.
+    candidates = (len(book.ranges) + sum(len(column.levels) for column in labels) + 1) ** 2
+    found = [rule.text for rule in book.rules if not rule.declared]
+    rates = np.array([usual["found_rules", text] for text in found]) / len(real)
     evidence = np.where(rates > 0, len(real) / crowding(owners), n)  # one large unit may hold all the exceptions
     return [
-        departures("ranges", of_columns([*book.ranges]), rate_not_excluded(1 / n, n, m, risk / 3 / candidates**0.5)),
-        departures("types", of_columns([column.name for column in schema.columns if _has_integers(column)]), 0),
-        departures("codes", of_columns([column.name for column in labels]), np.where(closed, 0, unseen)),
-        departures("geometry", of_columns([schema.geometry] if schema.geometry in sample.rows.column_names else []), 0),
-        departures("declared_rules", of_rules("declared_rules"), 0),
+        departures("ranges", [*book.ranges], rate_not_excluded(1 / n, n, m, each(risk / 3, np.ones(len(book.ranges))))),
+        *exact,
         departures("found_rules", found, rate_not_excluded(rates, evidence, m, risk / 3 / candidates)),
     ]
 

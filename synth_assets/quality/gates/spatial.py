@@ -6,9 +6,10 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, each, of_columns
 from synth_assets.quality.gates.conditional import mean_gaps
-from synth_assets.quality.samples import MIN_ROWS, Comparison, Sample
+from synth_assets.quality.samples import MIN_ROWS, Sample
 from synth_assets.quality.statistics.means import members_by_level
 from synth_assets.quality.statistics.noise import deviates, pooled, share_noise
 from synth_assets.quality.statistics.ripley import pair_shares
@@ -42,10 +43,15 @@ def measure(both: Comparison, risk: float, tolerance: float = TOLERANCE) -> list
     def coarser(most: int) -> tuple[np.ndarray, np.ndarray]:
         return real >> max(depth - most, 0), synthetic >> max(depth - most, 0)
 
-    return [
+    patterns = [
         _moran(both, risk, tolerance),
         _local_means(both, coarser(MEAN_DEPTH), risk, LOCAL_MEAN_FACTOR * tolerance),
         _local_labels(both, coarser(LABEL_DEPTH), risk, tolerance),
+    ]
+    if both.config.at:  # the points are the user's own
+        return patterns
+    return [
+        *patterns,
         _density(both, (real, synthetic), risk, tolerance),
         _ripley(both, sites, risk, tolerance),
         _off_map(both, sites, risk, OFF_MAP_FACTOR * tolerance),

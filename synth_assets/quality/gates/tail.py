@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, each, of_pairs
-from synth_assets.quality.samples import Comparison
 from synth_assets.quality.statistics.coexceedance import coexceedance, coexceedance_noise
 from synth_assets.quality.statistics.noise import pooled
 

@@ -53,14 +53,16 @@ def closest_share(seen: np.ndarray, unseen: np.ndarray, queries: np.ndarray, uni
     return float(np.where(tied, 0.5, a < b).mean()), float(np.sqrt((drawn**2).sum()) / 2)
 
 
-def membership_auc(synthetic: np.ndarray, seen: np.ndarray, unseen: np.ndarray, population: np.ndarray) -> float:
-    """How well nearness to a synthetic record tells seen records from unseen ones.
+def membership_aucs(
+    releases: list[np.ndarray], seen: np.ndarray, unseen: np.ndarray, population: np.ndarray
+) -> list[float]:
+    """For each release of synthetic records, how well nearness to one of them tells seen records from unseen ones.
 
     Each distance is divided by the record's distance to its neighbours in the `population`, which holds both sets,
     so that being in a crowd is not taken for having been seen (the calibrated attack of Chen et al. 2020).
     """
     targets = np.concatenate([seen, unseen])
     usual = nearest(population, targets, CALIBRATION_NEIGHBOURS + 1)[0].mean(axis=1)
-    distance = nearest(synthetic, targets, 1)[0][:, 0]
-    ranks = rankdata(-distance / np.maximum(distance + usual, np.finfo(float).tiny))
-    return float((ranks[: len(seen)].mean() - (len(seen) + 1) / 2) / len(unseen))
+    distances = np.array([nearest(release, targets, 1)[0][:, 0] for release in releases])
+    ranks = rankdata(-distances / np.maximum(distances + usual, np.finfo(float).tiny), axis=1)
+    return ((ranks[:, : len(seen)].mean(axis=1) - (len(seen) + 1) / 2) / len(unseen)).tolist()

@@ -35,10 +35,15 @@ def crowding(units: np.ndarray) -> float:
     return float((np.bincount(units) ** 2).sum() / max(len(units), 1)) or 1.0
 
 
+def independent_rows(columns: np.ndarray, units: np.ndarray, *, ordered: bool = False) -> np.ndarray:
+    """For each column, how many independent rows would tell as much as these do (Kish 1965)."""
+    return len(units) / (1 + (crowding(units) - 1) * likeness(columns, units, ordered=ordered))
+
+
 def likeness(values: np.ndarray, units: np.ndarray, *, ordered: bool) -> np.ndarray:
     """Each column's intraclass correlation: 1 if a unit's rows are all alike, 0 if they are as unlike as any two.
 
-    Rows must be in random order. With it, Kish's design effect is 1 + (crowding - 1) × likeness.
+    Rows must be in random order.
     """
     order = np.argsort(units, kind="stable")
     same = np.diff(units[order]) == 0

@@ -110,7 +110,7 @@ def test_one_row_breaks_a_declared_rule(real, fresh, failing):
 
 
 def test_one_fraction_and_one_unknown_code(real, fresh, failing):
-    real, fresh = (rows.assign(zip=10_000 + np.arange(ROWS) % 7) for rows in (real, fresh.astype({"upstairs": float})))
+    real, fresh = (rows.assign(zip=10_000 + np.arange(ROWS) % 12) for rows in (real, fresh.astype({"upstairs": float})))
     fresh.loc[7, "upstairs"] += 0.25
     fresh.loc[8, "zip"] = 99_999
     assert failing(sa.evaluate(real, fresh, columns={"zip": "code"})) == {"rules": {"types", "codes"}}
@@ -163,3 +163,9 @@ def test_trips_of_the_wrong_length(real, fresh, failing):
     assert failing(sa.evaluate(trips(real, 0), trips(fresh, 1), **ends)) == {}
     verdict = sa.evaluate(trips(real, 0), shuffled(trips(fresh, 1), ["to_lon", "to_lat"]), **ends)
     assert [f.columns for f in verdict.gates["ks"].breakdown if not f.passed] == [("(trip length)",)]
+
+
+def test_a_coupling_frees_what_is_derived_from_its_column(real, fresh, failing):
+    fresh["downstairs"] = np.sort(fresh.downstairs)[fresh.lat.rank(method="first").astype(int) - 1]
+    fresh["area"] = fresh.upstairs + fresh.downstairs
+    assert "spatial" not in failing(sa.evaluate(real, fresh, couplings=[["downstairs", "northing", 3.0]]))

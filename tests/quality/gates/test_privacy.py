@@ -3,6 +3,9 @@ import pandas as pd
 import pytest
 
 import synth_assets as sa
+from synth_assets.config import Config
+from synth_assets.model.fitting import fit_table
+from synth_assets.quality.evaluation import judge
 
 METRES_PER_DEGREE = 111_320
 
@@ -92,3 +95,19 @@ def test_a_unit_repeating_itself_is_no_excuse_for_copying_it(town, failing):
     real = town(300, 0).assign(owner_id=np.arange(300)).sample(2400, replace=True, random_state=0)
     drawn = real.assign(owner_id=np.arange(2400) + 1000)
     assert failing(sa.evaluate(real, drawn, privacy={"unit": "owner_id"}))["privacy"] >= {"copied_rows", "copied_sites"}
+
+
+def test_rare_near_copies_add_up_in_a_large_release(failing):
+    """One row in 60 is a blurred real one. That is little in a table of the source's size, and all of it in 20,000."""
+    rng = np.random.default_rng(0)
+    real, holdout, drawn = (pd.DataFrame(rng.normal(size=(n, 8))).add_prefix("v") for n in (300, 300, 20_000))
+    drawn[:300] = real + rng.normal(0, 0.15, real.shape)
+    assert failing(sa.evaluate(real, drawn, holdout=holdout)) == {"privacy": {"membership_many"}}
+
+
+def test_a_twin_stands_in_for_the_holdout(ames_table):
+    model = fit_table(ames_table, Config())
+    verdict = judge(ames_table, model.table(3000, 0), Config(), model=model)
+    assert verdict.gates["privacy"].passed
+    assert figures(verdict).keys() >= {"closest_record", "closest_site", "membership", "membership_many"}
+    assert "twin of the model, fitted on 1,465 rows" in verdict.notes[0]

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import roc_auc_score
 
 from synth_assets.quality.statistics.boosting import detection_auc, prediction_r2
-from synth_assets.quality.statistics.closeness import closest_share, membership_auc, near_copies, repeated, row_keys
+from synth_assets.quality.statistics.closeness import closest_share, membership_aucs, near_copies, repeated, row_keys
 from synth_assets.quality.statistics.coexceedance import coexceedance
 from synth_assets.quality.statistics.kolmogorov import ks_distance
 from synth_assets.quality.statistics.means import group_means, members_by_level
@@ -113,7 +113,7 @@ def test_membership_auc_is_sklearns(rng):
     closest = np.linalg.norm(both[:, None] - drawn, axis=2).min(axis=1)
     usual = np.sort(np.linalg.norm(both[:, None] - both, axis=2))[:, :6].mean(axis=1)
     expected = roc_auc_score(np.arange(200) < 100, -closest / usual)
-    assert membership_auc(drawn, seen, unseen, both) == pytest.approx(expected)
+    assert membership_aucs([drawn, seen], seen, unseen, both) == pytest.approx([expected, 1])
 
 
 def test_trees_come_near_the_best_possible_scores(rng):
