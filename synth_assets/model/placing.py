@@ -9,9 +9,11 @@ from synth_assets.config import Config
 from synth_assets.errors import InputError
 from synth_assets.model.groups import has_group
 from synth_assets.model.hidden import Hidden
+from synth_assets.model.kinds.detours import floors
 from synth_assets.model.kinds.shapes import Shapes, fit_shapes, has_shapes
 from synth_assets.model.kinds.survey import Survey, survey_sites
-from synth_assets.model.kinds.trips import Trips, fit_trips
+from synth_assets.model.kinds.trips import LENGTH, Trips, fit_trips
+from synth_assets.model.rules import Rule
 from synth_assets.space.layers import Layer
 from synth_assets.space.placement import Cells, confine, fit_cells
 from synth_assets.tables.encoding import encode, units
@@ -30,6 +32,7 @@ class Placement:
     survey: Survey | None = None  # of sensors
     hidden: tuple[Hidden, ...] = ()  # measures to draw beside the columns
     given: dict[str, np.ndarray] = field(default_factory=dict)  # what each row's destination or site gives it
+    rules: tuple[Rule, ...] = ()  # that tie columns to what is given
 
     def centres(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """x, y and weight of the cells on the map."""
@@ -85,13 +88,15 @@ def fit_placement(table: Table, config: Config) -> Placement:
         )
         trips = fit_trips(found.cells, found.cell, cells, to_cell, points, units(table), min_group)
         found = replace(found, trips=trips, given=trips.describe(points[0], points[1], to_cell, points[2], points[3]))
+        found = replace(found, rules=tuple(floors(table, found.given[LENGTH], min_group)))
     survey = survey_sites(table, min_group) if table.schema.site else None
     if has_shapes(table):
         assert found.cells is not None
-        shapes, hidden = fit_shapes(survey.table if survey else table, found.cells.ground, min_group)
+        features, cell = (survey.table, found.cell[survey.first]) if survey else (table, found.cell)
+        shapes, hidden = fit_shapes(features, found.cells, cell, min_group)
         survey = survey and survey.with_constants(hidden)
         found = replace(found, shapes=shapes, hidden=() if survey else tuple(hidden))
-    return replace(found, survey=survey, given=survey.given) if survey else found
+    return replace(found, survey=survey, given=survey.given, rules=survey.gaps) if survey else found
 
 
 def _fit_cells(table: Table, location: Location, config: Config) -> tuple[Cells, np.ndarray]:

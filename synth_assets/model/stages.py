@@ -112,7 +112,7 @@ def model(
     steps = Teacher(config, rules, marginals, trend, joint).fit_steps(order)
     class_column = config.class_column if config.method != "independent" else None
     copula = fit_copula(repaired_correlation, trend, class_column) if config.method == "copula" and joint else None
-    kept = replace(rules, all=rules.all + placement.survey.gaps) if placement.survey else rules
+    kept = replace(rules, all=rules.all + placement.rules)
     sampler = Sampler(
         trend.setting, tuple(with_guards(steps, kept, training, class_column)), len(training.block.bins), copula
     )

@@ -18,7 +18,19 @@ ELL = shapely.Polygon([(0, 0), (40, 0), (40, 10), (20, 10), (20, 20), (0, 20)])
 
 
 def style(dimension=POLYGONS, ground=PLANE, layout="apart", multi=0.0, angular=0.7):
-    return Style(ground, dimension, layout, 1.0, 20.0, multi, angular, 0.3, (100.0, 2.0, 0.8, 10.0, 0.0), ())
+    return Style(
+        ground,
+        dimension,
+        layout,
+        1.0,
+        np.array([20.0]),
+        np.ones(1),
+        multi,
+        angular,
+        0.3,
+        (100.0, 2.0, 0.8, 10.0, 0.0),
+        (),
+    )
 
 
 def columns(n, seed=0):
@@ -29,11 +41,11 @@ def columns(n, seed=0):
 
 
 def draw(style, x, y, values, **options):
-    return draw_shapes(style, x, y, values, np.random.default_rng(1), **options)
+    return draw_shapes(style, x, y, np.zeros(len(x), int), values, np.random.default_rng(1), **options)
 
 
 def fit(shapes, types=("Polygon",)):
-    return fit_style(np.array(shapes), types, PLANE, min_group=5)
+    return fit_style(np.array(shapes), types, np.zeros(len(shapes), int), PLANE, min_group=5)
 
 
 def grid(side, pitch=10):
@@ -131,7 +143,8 @@ def test_the_layout_is_recognised(side, layout):
 def test_neighbours_that_line_up_share_a_grain():
     turned = [shapely.affinity.rotate(ELL, angle) for angle in (-2, 2, 88, 92, 178, 272)]
     found, values = fit(turned)
-    assert np.ptp(values[COLUMNS[3]]) == pytest.approx(4)
+    assert np.ptp(values[COLUMNS[3]]) * found.strays[0] == pytest.approx(4, abs=0.05)
+    assert abs(found.grains[0]) <= 2
     assert (values[COLUMNS[4]] == values[COLUMNS[4]][0]).tolist() == [1, 1, 0, 0, 1, 0]
     assert (found.angular, found.holed) == (1, 0)
 

@@ -1,7 +1,6 @@
 """Polygons and lines: their measures are drawn with the columns, as hidden ones, and then become geometry."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from synth_assets.space.shapes.style import DECIMALS, SIZE, Style
 from synth_assets.tables.encoding import encode_column, units
 from synth_assets.tables.geometry import shapes
 from synth_assets.tables.schema import Table
-
-if TYPE_CHECKING:
-    from synth_assets.space.ground import Ground
 
 WKB = f"{HIDDEN}wkb"
 SAME_RATIO = 0.01  # a column this near to a fixed multiple of the size, in nearly every row, states the size
@@ -45,8 +41,18 @@ class Shapes:
         territory = None
         if room is not None and self.style.layout == "apart":
             territory = territory_of(cells.centres[cells.on_map], room[cells.on_map], cells.ground)
-        options = {"spread": room is not None, "territory": territory, "boundary": cells.boundary}
-        drawn = draw_shapes(self.style, values[X], values[Y], columns, rng, **options)  # type: ignore[arg-type]
+        x, y, spread = values[X], values[Y], room is not None
+        drawn = draw_shapes(
+            self.style,
+            x,
+            y,
+            cells.locate(x, y),
+            columns,
+            rng,
+            spread=spread,
+            territory=territory,
+            boundary=cells.boundary,
+        )
         x, y = (
             v if places is None else v.round(places)
             for v, places in zip((drawn.x, drawn.y), cells.decimals, strict=True)
@@ -60,13 +66,13 @@ def has_shapes(table: Table) -> bool:
     return is_extended and table.schema.geometry in table.rows.column_names
 
 
-def fit_shapes(table: Table, ground: "Ground", min_group: int) -> tuple[Shapes, list[Hidden]]:
+def fit_shapes(table: Table, cells: Cells, cell: np.ndarray, min_group: int) -> tuple[Shapes, list[Hidden]]:
     """The shapes' style, and the measures that differ between them."""
     from synth_assets.space.shapes.styling import fit_style
 
     assert table.schema.location is not None
     geometries, types = shapes(table.rows[table.schema.geometry]), table.schema.location.geometry_types
-    style, columns = fit_style(geometries, types, ground, min_group=min_group)
+    style, columns = fit_style(geometries, types, cell, cells.ground, min_group=min_group)
     found = Shapes(style, *_size_column(table, columns[SIZE], min_group))
     if found.size_column:
         del columns[SIZE]

@@ -28,7 +28,10 @@ def shape_measures(table: Table) -> dict[str, np.ndarray]:
     dimension = dimension_of(location.geometry_types)
     ground = fit_ground(*coordinates(table.rows, table.schema), location.crs)
     found = measure(shapes(table.rows[table.schema.geometry]), dimension, ground)
-    orientation = {"(shape orientation)": np.round(found.angle / ANGLE_STEP) * ANGLE_STEP % 90}
+    # 1 along the axes and -1 on the diagonals: unlike the angle, this has no jump for neighbours to fall across.
+    orientation = {
+        "(shape alignment)": np.cos(4 * np.radians(np.round(found.angle / ANGLE_STEP) * ANGLE_STEP)).round(3)
+    }
     if dimension == POLYGONS:
         return {"(shape area)": _binned(found.size), "(shape elongation)": _binned(found.elongation), **orientation}
     return {"(line length)": _binned(found.size), "(line directness)": _binned(1 + found.fill) - 1, **orientation}

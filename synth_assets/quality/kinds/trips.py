@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from synth_assets.model.kinds.detours import clocks
 from synth_assets.quality.departures import Departures
 from synth_assets.quality.statistics.noise import independent_rows
 from synth_assets.quality.statistics.variation import level_shares, total_variation
@@ -27,15 +28,15 @@ def ends(table: Table) -> list[np.ndarray]:
 
 
 def trip_measures(table: Table) -> dict[str, np.ndarray]:
-    """Length in metres and, between the first two timestamps, duration in seconds and speed. Nothing for other tables."""
+    """Length in metres and, between the first two timestamps, duration and speed. Nothing for other tables."""
     if not table.schema.destination:
         return {}
     start, end = ends(table)
     length = np.linalg.norm(end - start, axis=1)
-    clocks = [column for column in table.schema.columns if column.role == "measure" and column.kind == "timestamp"]
-    if len(clocks) < 2:
+    if not clocks(table.schema):
         return {"(trip length)": length}
-    duration = np.subtract(*(encode_column(table.rows[column.name], column) for column in clocks[1::-1]))
+    began, ended = (encode_column(table.rows[name], table.schema[name]) for name in clocks(table.schema))
+    duration = ended - began
     speed = length / np.where(duration == 0, np.nan, np.abs(duration))
     return {"(trip length)": length, "(trip duration)": duration, "(trip speed)": speed}
 

@@ -33,6 +33,7 @@ def draw_shapes(
     style: Style,
     x: np.ndarray,
     y: np.ndarray,
+    cell: np.ndarray,
     columns: Mapping[str, np.ndarray],
     rng: np.random.Generator,
     *,
@@ -50,7 +51,7 @@ def draw_shapes(
     if not len(rows):
         return result
     values = [np.nan_to_num(columns[name][rows], nan=usual) for name, usual in zip(COLUMNS, style.typical, strict=True)]
-    outlines, sides = _forms(style, *values, rng=rng)
+    outlines, sides = _forms(style, cell[rows], *values, rng=rng)
     east, north = np.einsum("nij,jnk->ink", np.linalg.inv(frames(x[rows], y[rows], ground)), [sides.real, sides.imag])
     sides = east + 1j * north
     if ground.geographic:
@@ -81,17 +82,19 @@ def draw_shapes(
 
 def _forms(
     style: Style,
+    cell: np.ndarray,
     size: np.ndarray,
     elongation: np.ndarray,
     fill: np.ndarray,
-    grain: np.ndarray,
+    turn: np.ndarray,
     crosswise: np.ndarray,
     *,
     rng: np.random.Generator,
 ) -> tuple[list[Outlines], np.ndarray]:
     """Outlines, and the two vectors in metres that each one's axes become."""
     size = size.clip(LEAST_SIZE) * (1 + rng.uniform(*JITTER, len(size)) * rng.choice([-1, 1], len(size)))
-    heading = np.exp(1j * np.radians(style.cut + grain + 90 * crosswise.round()))
+    turn = turn * style.strays.take(cell, mode="clip")
+    heading = np.exp(1j * np.radians(style.grains.take(cell, mode="clip") + turn + 90 * crosswise.round()))
     if style.dimension != POLYGONS:
         heading *= rng.choice([-1, 1], len(size))
         return list(line_outlines(fill.clip(0, 1), rng)), np.outer(size * heading, [1, 1j])

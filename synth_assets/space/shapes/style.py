@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from synth_assets.space.ground import Ground
 
 Layout = Literal["apart", "partition", "overlapping"]
 
-# Orientation is split so that neighbours agree: houses along a street share a grain, whichever way each one faces.
-SIZE, ELONGATION, FILL, GRAIN, CROSSWISE = COLUMNS = tuple(
-    f"(shape {name})" for name in ("size", "elongation", "fill", "grain", "crosswise")
+# Houses along a street share its grain, whichever way each one faces. So an angle is the cell's grain, plus a turn
+# from it, plus a right angle for a shape that lies crosswise.
+SIZE, ELONGATION, FILL, TURN, CROSSWISE = COLUMNS = tuple(
+    f"(shape {name})" for name in ("size", "elongation", "fill", "turn", "crosswise")
 )
-DECIMALS = {SIZE: None, ELONGATION: 3, FILL: 4, GRAIN: 2, CROSSWISE: 0}
+DECIMALS = {SIZE: None, ELONGATION: 3, FILL: 4, TURN: 2, CROSSWISE: 0}
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,8 @@ class Style:
     dimension: int
     layout: Layout
     capacity: float  # up to this many times the source's density, there is room to spread shapes out
-    cut: float  # the angle, where few shapes lie, at which the grain starts
+    grains: np.ndarray  # by cell: the angle that its shapes mostly lie along or across
+    strays: np.ndarray  # by cell: the geometric mean of their departures from that, which is the unit of a turn
     multi: float  # share of shapes with a Multi type
     angular: float  # share of polygons, plain rectangles aside, whose edges mostly meet at right angles
     holed: float  # share of those with a hole

@@ -14,13 +14,15 @@ FEW_OVERLAPS = 0.1  # share of shapes; surveyed footprints have a few, such as a
 PARTITION_COVER = 0.78  # of the ground around a shape: unmatched shapes cannot be packed more tightly
 EASY_COVER = 0.3  # on average: the denser parts of such a layer can still be packed
 CAPACITY = (1.1, 10.0)
+LEAST_STRAY = 0.3  # degrees
+MEDIAN_ROUNDS = 10
 SQUARE_DEGREES = 10  # an edge this near to its box's sides runs along them
 
 
 def fit_style(
-    geometries: np.ndarray, geometry_types: tuple[str, ...], ground: Ground, *, min_group: int
+    geometries: np.ndarray, geometry_types: tuple[str, ...], cell: np.ndarray, ground: Ground, *, min_group: int
 ) -> tuple[Style, dict[str, np.ndarray]]:
-    """The style of shapely geometries, and the values of COLUMNS for each: NaN where there is no usable shape."""
+    """The style of shapely geometries in numbered cells, and COLUMNS for each: NaN where there is no usable shape."""
     dimension = dimension_of(geometry_types)
     shapes = usable(geometries, dimension)
     found = measure(shapes, dimension, ground)
@@ -30,10 +32,12 @@ def fit_style(
             f"Only {measured.sum()} shapes have a size, too few to protect (privacy.min_group is {min_group})."
         )
 
-    crowding = np.histogram(found.angle[measured] % 90, 9, (0, 90))[0]
-    cut = 10.0 * (np.roll(crowding, 1) + crowding).argmin()
-    crosswise, grain = np.divmod((found.angle - cut) % 180, 90)
-    values = found.size, found.elongation, found.fill, grain.round(2), crosswise
+    grains = _grains(found.angle[measured], cell[measured], cell.max() + 1, min_group)
+    crosswise, turn = np.divmod((found.angle - grains[cell] + 45) % 180, 90)
+    strays = np.bincount(cell[measured], np.log(np.abs(turn[measured] - 45) + LEAST_STRAY), len(grains))
+    counts = np.bincount(cell[measured], minlength=len(grains))
+    strays = np.exp(np.where(counts >= min_group, strays / counts.clip(1), strays.sum() / counts.sum())).round(1)
+    values = found.size, found.elongation, found.fill, ((turn - 45) / strays[cell]).round(2), crosswise
     typical = tuple(float(f"{np.nanmedian(column):.1g}") for column in values)
 
     def share(flags: np.ndarray) -> float:
@@ -52,8 +56,25 @@ def fit_style(
     is_multi = shapely.get_type_id(geometries[measured]) >= shapely.GeometryType.MULTIPOINT
     multi = share(is_multi) if any(name.startswith(single) for name in geometry_types) else 1.0
     notes = _notes(geometries, measured, layout)
-    style = Style(ground, dimension, layout, capacity, float(cut), multi, angular, holed, typical, notes)
+    style = Style(ground, dimension, layout, capacity, grains, strays, multi, angular, holed, typical, notes)
     return style, dict(zip(COLUMNS, values, strict=True))
+
+
+def _grains(angle: np.ndarray, cell: np.ndarray, cells: int, min_group: int) -> np.ndarray:
+    """Each cell's median direction on the circle of a quarter turn, by Weiszfeld's iteration, in degrees."""
+
+    def medians(group: np.ndarray, size: int) -> np.ndarray:
+        points, weights = np.exp(4j * np.radians(angle)), np.ones(len(angle))
+        for _ in range(MEDIAN_ROUNDS):
+            sums = np.bincount(group, weights * points.real, size) + 1j * np.bincount(
+                group, weights * points.imag, size
+            )
+            weights = 1 / (np.abs(points - np.exp(1j * np.angle(sums))[group]) + 0.1)
+        return np.degrees(np.angle(sums)) / 4
+
+    overall = medians(np.zeros_like(cell), 1)
+    own = np.where(np.bincount(cell, minlength=cells) >= min_group, medians(cell, cells), overall)
+    return np.round(overall + (own - overall + 45) % 90 - 45, 1)  # all near one, so that crosswise means one thing
 
 
 def overlapping(polygons: np.ndarray, rows: np.ndarray) -> np.ndarray:
