@@ -1,6 +1,8 @@
 """Judging a synthetic table, ours or any other generator's, against the real one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -9,12 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from synth_assets.config import Config, GateName, make_config
-from synth_assets.errors import InputError
 from synth_assets.model.rules import find_rules
 from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, make_gate
 from synth_assets.quality.gates import conditional, frobenius, ks, privacy, rules, spatial, tail
-from synth_assets.quality.holdout import Trial, twin_trial
+from synth_assets.quality.holdout import Trial, find_trial
+from synth_assets.quality.kinds.gates import kind_departures
 from synth_assets.quality.records import RecordSpace, fit_record_space
 from synth_assets.quality.reported import correlations, curves, reported_figures
 from synth_assets.quality.samples import fit_layout
@@ -35,10 +37,8 @@ FIDELITY: dict[GateName, ModuleType] = {
     "tail": tail,
 }
 GATES: tuple[GateName, ...] = (*FIDELITY, "rules", "privacy")
-FALSE_ALARMS = 0.01  # the chance that a second real sample fails a run, shared equally among the gates
-RISK = FALSE_ALARMS / len(GATES)
-
-UNMEASURED = "Not measured: the closest-record and closest-site shares and the membership attack. "
+FALSE_ALARMS = 0.01  # the chance that a second real sample fails a run
+RISK = FALSE_ALARMS / (len(GATES) + 1)  # a share for each gate, and one for the measures of shapes, trips and sensors
 
 
 def evaluate(real: Any, synthetic: Any, *, holdout: Any = None, **config_keys: Any) -> Verdict:
@@ -74,50 +74,41 @@ def judge_with_sample(
     known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none
     book = rules.write_rulebook(real, [*known.all, *conditions(real.schema, config)], own=model is not None)
     sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers)
-    layout, size = fit_layout(real, config.privacy.min_group), sample_rows(real.schema)
-    source, reference = layout.sample(real), reference_rows(real, sample, config)
-    alike = source.take(np.isin(source.rows, reference)) if is_steered(config) else source
+    layout, reference = fit_layout(real, config.privacy.min_group), reference_rows(real, sample, config)
+    source, size = layout.sample(real), sample_rows(real.schema)
+    is_whole = len(reference) == len(real)
+    alike = source if is_whole else source.take(np.isin(source.rows, reference))
     both = Comparison(layout, source, alike.head(size), layout.sample(sample), known, config)
-    trial, notes = _trial(real, both, holdout, with_twin=model is not None)
-    if is_steered(config):
-        notes.append(_steering_note(both))
+    expected = (real if is_whole else real.take(reference)) if both.is_possible else None
+    trial, trial_notes = find_trial(real, both, holdout, with_twin=model is not None)
 
     # The work is many small products and trees, on which threads spend longer waiting than working.
     with threadpool_limits(1):
-        space = fit_record_space(source.head(size), layout.levels)
-        halves = both.halves() if both.is_possible else None
+        space, halves = fit_record_space(source.head(size), layout.levels), both.halves() if expected else None
         found, usual = _compare(both, space, trial), _compare(halves, space, None) if halves else {}
-        expected = real.take(reference) if halves else None
         found["rules"] = rules.measure(book, broken, sample, expected, RISK, **_tolerance(config, "rules"))
+        if expected and not is_steered(config):
+            for name, more in kind_departures(expected, synthetic, sample, config, RISK / 4).items():
+                found[name] += more
         gates: dict[str, Gate] = {
             name: make_gate(name, found.get(name, []), usual.get(name, []), blocking=config.gates.get(name) != "warn")
             for name in GATES
         }
-        verdict = Verdict(gates, real.source_rows, sample.source_rows, len(sample), notes=(*notes,))
-        if halves is None:
-            return verdict, sample
-        verdict = replace(
-            verdict,
-            measures=reported_figures(both, halves, space, None if is_steered(config) else trial),
-            correlations=correlations(both),
-            curves=curves(both, gates["spatial"]),
-            notes=(*notes, *_left_out(both)),
-        )
-        return verdict, sample
+        notes = (*trial_notes, *_left_out(both, is_whole))
+        verdict = Verdict(gates, real.source_rows, sample.source_rows, len(sample), notes=notes)
+        if halves:
+            measures = reported_figures(both, halves, space, trial if is_whole else None)
+            verdict = replace(
+                verdict, measures=measures, correlations=correlations(both), curves=curves(both, gates["spatial"])
+            )
+    return verdict, sample
 
 
-def _compare(both: Comparison, space: RecordSpace, trial: Trial | None) -> dict[str, list[Departures]]:
+def _compare(both: Comparison, space: RecordSpace, trial: Trial | None) -> dict[GateName, list[Departures]]:
     gates = FIDELITY.items() if both.is_possible else ()
-    found: dict[str, list[Departures]] = {
-        name: gate.measure(both, RISK, **_tolerance(both.config, name)) for name, gate in gates
-    }
-    return found | {"privacy": privacy.measure(both, space, trial, RISK, **_tolerance(both.config, "privacy"))}
-
-
-def _steering_note(both: Comparison) -> str:
-    if both.is_possible:
-        return f"The sample is steered, so it is compared with {len(both.real):,} real rows chosen in the same way."
-    return "Too few real rows are like the steered sample to judge it: only `rules` and `privacy` were measured."
+    found = {name: gate.measure(both, RISK, **_tolerance(both.config, name)) for name, gate in gates}
+    found["privacy"] = privacy.measure(both, space, trial, RISK, **_tolerance(both.config, "privacy"))
+    return found
 
 
 def _tolerance(config: Config, gate: GateName) -> dict[str, float]:
@@ -126,29 +117,16 @@ def _tolerance(config: Config, gate: GateName) -> dict[str, float]:
     return {} if setting == "warn" else {"tolerance": setting}
 
 
-def _trial(real: Table, both: Comparison, holdout: Table | None, *, with_twin: bool) -> tuple[Trial | None, list[str]]:
-    if holdout is not None:
-        if not len(holdout):
-            raise InputError("The holdout has no rows.")
-        return Trial(both.source, both.layout.sample(holdout), both.synthetic), []
-    if not with_twin:
-        return None, [UNMEASURED + "They need a holdout: real rows that the generator never saw."]
-    try:
-        trial = twin_trial(real, both.layout, both.config)
-    except InputError:
-        return None, [UNMEASURED + "They need a twin of the model, and half of the source is too little to fit one."]
-    return trial, [f"Figures that need unseen rows come from a twin of the model, fitted on {len(trial.seen):,} rows."]
-
-
-def _left_out(both: Comparison) -> list[str]:
-    reasons = {
-        f"fewer than {both.least} units differ from the rest": ~both.varied,
-        "a coupling changes them on purpose": both.varied & ~both.related,
-    }
-    return [
-        f"Only `ks`, `rules` and `privacy` judge these columns, as {reason}: "
-        + ", ".join(name for name, out in zip(both.layout.measures, marked, strict=True) if out)
-        + "."
-        for reason, marked in reasons.items()
-        if marked.any()
-    ]
+def _left_out(both: Comparison, is_whole: bool) -> Iterator[str]:
+    if not both.is_possible:
+        yield "Too few real rows are like the synthetic ones to judge them: only `rules` and `privacy` were measured."
+        return
+    if not is_whole:
+        yield f"The synthetic rows are steered, so they are compared with {len(both.real):,} real ones chosen likewise."
+    for reason, marked in (
+        (f"fewer than {both.least} units differ from the rest", ~both.varied),
+        ("a coupling changes them on purpose", both.varied & ~both.related),
+    ):
+        if marked.any():
+            names = ", ".join(compress(both.layout.measures, marked))
+            yield f"Only `ks`, `rules` and `privacy` judge these columns, as {reason}: {names}."

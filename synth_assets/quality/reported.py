@@ -106,7 +106,7 @@ def curves(both: Comparison, spatial: Gate) -> tuple[Curve, ...]:
     columns = sorted(moran, key=lambda name: -moran[name])[:VARIOGRAMS]
     both = both.located()
     sites = distinct_sites(both.real)
-    if min(len(sites), len(both.synthetic)) < MIN_ROWS:
+    if min(len(sites), len(both.synthetic)) < MIN_ROWS or not both.is_possible:
         return ()
     samples, reach = [sample.head(PAIRED_POINTS // 2) for sample in one_per_site(both)], radii(sites, PAIR_SHARES)
     chosen = [both.layout.measures.index(name) for name in columns]

@@ -121,7 +121,7 @@ class Layout:
             _matrix(labels, len(table)).astype(np.int64),
             _matrix([axis for place in places for axis in coordinates(table.rows, self.schema, place)], len(table)),
             positions(table, places[0]) if places else np.empty((len(table), 0)),
-            keys if has_group(keys, self.min_group) else np.arange(len(table)),  # a placeholder is no unit
+            keys if keys.any() else np.arange(len(table)),  # one placeholder in every row names no unit
             np.arange(len(table)),
         )
         return sample.take(np.random.default_rng(0).permutation(len(table)))

@@ -10,6 +10,7 @@ from synth_assets.model.rules.rule import Condition, Rule
 from synth_assets.quality.derived import positions
 from synth_assets.space.moran import TIE_BREAK
 from synth_assets.tables.encoding import encode
+from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.ingest import conform_batches
 from synth_assets.tables.schema import Schema, Table
 
@@ -29,6 +30,11 @@ def conditions(schema: Schema, config: Config) -> list[Rule]:
 def reference_rows(real: Table, sample: Table, config: Config) -> np.ndarray:
     """Row numbers of `real`, each at most once. `sample` is of the synthetic rows, in random order."""
     rows = np.arange(len(real))
+    if config.within and real.schema.location:
+        from synth_assets.space.boundary import load_boundary
+
+        x, y = coordinates(real.rows, real.schema)
+        rows = rows[np.isnan(x) | load_boundary(config.within, real.schema.location.crs).contains(x, y)]
     if not is_steered(config):
         return rows
     known, drawn = encode(real.rows, real.schema), encode(sample.rows, real.schema)

@@ -21,6 +21,7 @@ TOLERANCE = 0.1
 LOCAL_MEAN_FACTOR = 2  # a zone's mean, in standard deviations: a zone is a far smaller slice than half a table
 OFF_MAP_FACTOR = 0.5
 ON_MAP = 0.99  # a point is off the map if it is further from a real site than this share of the sites are from the next
+FOLDS = 10  # of the units, each held out in turn
 
 ZONE_SITES = 40  # the fewest real sites in a zone: a few of the model's cells, below which it promises nothing
 DENSITY_DEPTH, MEAN_DEPTH, LABEL_DEPTH = 6, 4, 3  # at most 64, 16 and 8 zones
@@ -34,7 +35,7 @@ PLACEMENT_ADVICE = "Check `location` and its CRS. A lower `privacy.min_group` gi
 def measure(both: Comparison, risk: float, tolerance: float = TOLERANCE) -> list[Departures]:
     both = both.located()
     sites = distinct_sites(both.real)
-    if min(len(sites), len(both.synthetic)) < MIN_ROWS:
+    if min(len(sites), len(both.synthetic)) < MIN_ROWS or not both.is_possible:
         return []
     risk /= 6
     depth = int(np.clip(np.log2(len(sites) / ZONE_SITES), 1, DENSITY_DEPTH))
@@ -152,8 +153,11 @@ def _ripley(both: Comparison, sites: np.ndarray, risk: float, tolerance: float) 
 
 def _off_map(both: Comparison, sites: np.ndarray, risk: float, tolerance: float) -> Departures:
     tree = KDTree(sites)
-    gaps = tree.query(sites, [2])[0][:, 0]
-    reach = np.quantile(gaps, ON_MAP)
+    reach = np.quantile(tree.query(sites, [2])[0], ON_MAP)
+    if both.real.crowding > 1:  # one unit's points, such as a storm's track, lie nearer each other than a new unit's do
+        points, fold = both.real.points, both.real.units % FOLDS
+        gaps = [KDTree(points[fold != k]).query(points[fold == k])[0] for k in range(FOLDS)]
+        reach = max(reach, np.quantile(np.concatenate(gaps), ON_MAP))
     off = tree.query(both.synthetic.points, distance_upper_bound=2 * reach)[0] > reach * (1 + 1e-9)
     n, m = min(len(sites), len(both.real) / both.real.crowding), both.synthetic.independent_rows(off[:, None])
     return Departures(

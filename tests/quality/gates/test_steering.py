@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 
 import synth_assets as sa
 
@@ -42,6 +43,14 @@ def test_chance_matches_are_those_of_the_region_asked_for(real, population, fail
     real, population = (rows.round({"lon": 3, "lat": 3}) for rows in (real, population))
     where = "lon > -1.555 and lon < -1.545 and lat > 53.795 and lat < 53.805"
     assert failing(sa.evaluate(real, population.query(where), where=where)) == {}
+
+
+def test_within(real, population, failing, tmp_path):
+    boundary = tmp_path / "west.geojson"
+    boundary.write_text(shapely.to_geojson(shapely.box(-2, 53, -1.52, 54)))
+    drawn = population.query("lon < -1.52")
+    assert "spatial" in failing(sa.evaluate(real, drawn))
+    assert failing(sa.evaluate(real, drawn, within=boundary)) == {}
 
 
 def test_mix(real, population, failing):
