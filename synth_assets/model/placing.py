@@ -88,7 +88,8 @@ def fit_placement(table: Table, config: Config) -> Placement:
         )
         trips = fit_trips(found.cells, found.cell, cells, to_cell, points, units(table), min_group)
         found = replace(found, trips=trips, given=trips.describe(points[0], points[1], to_cell, points[2], points[3]))
-        found = replace(found, rules=tuple(floors(table, found.given[LENGTH], min_group)))
+        if config.method == "chain":  # under a copula so many rows would be redrawn that lengths would shift
+            found = replace(found, rules=tuple(floors(table, found.given[LENGTH], min_group)))
     survey = survey_sites(table, min_group) if table.schema.site else None
     if has_shapes(table):
         assert found.cells is not None

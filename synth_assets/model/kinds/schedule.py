@@ -1,7 +1,8 @@
 """How many rows each site has, and when.
 
 Times are ticks: the source's own where sites share them, else an even grid. A site reads at a stride of so many ticks,
-with some steps longer than that, from a start. These are drawn with its other constants.
+from a start, and stretches over some share of the ticks that are then free by pausing for so long at a time. These
+four are drawn with its other constants.
 """
 
 from dataclasses import dataclass
@@ -17,8 +18,8 @@ from synth_assets.model.rules.formulas import DAY, DatePart, Part, rounded
 from synth_assets.model.variables import HIDDEN
 from synth_assets.tables.schema import TEMPORAL, Column
 
-COUNT, STRIDE, BROKEN, STRETCH, START = (
-    f"{HIDDEN}site's {name}" for name in ("rows", "stride", "long steps", "stretch", "start")
+COUNT, STRIDE, PAUSE, STRETCH, START = (
+    f"{HIDDEN}site's {name}" for name in ("rows", "stride", "pause", "stretch", "start")
 )
 TICK = f"{HIDDEN}tick"
 CYCLE = 256  # sites, after which their row counts repeat
@@ -65,11 +66,9 @@ class Schedule:
         start, stride, unit, delays = self._reach(site, counts)
         owner, first = np.arange(len(counts)).repeat(counts), counts.cumsum() - counts
         position = np.arange(len(owner)) - first[owner]
-        is_long = (rng.random(len(owner)) < np.nan_to_num(site[BROKEN])[owner]) & (position > 0)
-        is_long[first + rng.integers(1, np.maximum(counts, 2)) * (counts > 1)] = counts > 1
-        # Each long step gets one delay, if there are enough, and a random share of the rest.
-        each = delays >= np.bincount(owner, is_long)
-        rest = delays - each * np.bincount(owner, is_long)
+        steps = np.minimum(np.ceil(delays / np.nan_to_num(site[PAUSE]).clip(1) - 0.5).clip(delays > 0), counts - 1)
+        is_long = np.zeros(len(owner), bool)
+        is_long[np.lexsort((rng.random(len(owner)), position == 0, owner))] = position < steps[owner]
 
         def running(values: np.ndarray) -> np.ndarray:
             total = values.cumsum()
@@ -77,7 +76,7 @@ class Schedule:
 
         share = running(is_long * rng.standard_exponential(len(owner)))
         share /= np.maximum(share[first + counts - 1], 1e-12)[owner]
-        delay = each[owner] * running(is_long) + np.round(rest[owner] * share)
+        delay = running(is_long) + np.round((delays - steps)[owner] * share)  # one unit each, and a share of the rest
         return self.describe(self._at(start[owner] + position * stride[owner] + delay * unit[owner]))
 
     def lone(self, site: dict[str, np.ndarray], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -128,7 +127,7 @@ def fit_schedule(
         )
     ticks, grid = _find_ticks(time, times[timed], units[timed], min_group)
     at = np.round((pairs.imag - grid[0]) / grid[1]) if ticks is None else np.searchsorted(ticks, pairs.imag)
-    habits = _habits(pairs.real.astype(np.intp), at.clip(0, grid[2] - 1), len(counts), grid[2])
+    habits = _habits(pairs.real.astype(np.intp), at.clip(0, grid[2] - 1), len(counts), grid[2], ticks is not None)
     return Schedule(cycle.clip(1, grid[2]), time, ticks, grid), [Hidden(COUNT, counts, 0), *habits]
 
 
@@ -152,7 +151,7 @@ def _find_ticks(
     return ticks, (0.0, 1.0, len(ticks))
 
 
-def _habits(site: np.ndarray, tick: np.ndarray, sites: int, ticks: int) -> list[Hidden]:
+def _habits(site: np.ndarray, tick: np.ndarray, sites: int, ticks: int, in_strides: bool) -> list[Hidden]:
     """From rows in order of site and time. A share of nothing is NaN."""
     inner = np.diff(site) == 0
     owner, gaps = site[1:][inner], np.maximum(np.diff(tick)[inner], 1)
@@ -163,12 +162,15 @@ def _habits(site: np.ndarray, tick: np.ndarray, sites: int, ticks: int) -> list[
     np.fmin.at(first, site, tick)
     span, regular = np.bincount(owner, gaps, sites), np.nan_to_num(steps * stride)
 
+    pauses = np.bincount(owner, gaps > stride[owner], sites) * (stride if in_strides else 1)
+    pause = np.divide(span - regular, pauses, out=np.full(sites, np.nan), where=pauses > 0)
+
     def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
         return np.divide(part, whole, out=np.full(sites, np.nan), where=whole > 0).clip(0, 1).round(4)
 
     return [
         Hidden(STRIDE, stride, 0),
-        Hidden(BROKEN, share(np.bincount(owner, gaps > stride[owner], sites), steps), 4),
+        Hidden(PAUSE, pause.round(2), 2),
         Hidden(STRETCH, share(span - regular, ticks - 1 - regular), 4),
         Hidden(START, share(first, ticks - 1 - span), 4),
     ]

@@ -93,7 +93,7 @@ def _forms(
 ) -> tuple[list[Outlines], np.ndarray]:
     """Outlines, and the two vectors in metres that each one's axes become."""
     size = size.clip(LEAST_SIZE) * (1 + rng.uniform(*JITTER, len(size)) * rng.choice([-1, 1], len(size)))
-    turn = turn * style.strays.take(cell, mode="clip")
+    turn = turn * style.strays.take(cell, mode="clip") * rng.choice([-1, 1], len(size))
     heading = np.exp(1j * np.radians(style.grains.take(cell, mode="clip") + turn + 90 * crosswise.round()))
     if style.dimension != POLYGONS:
         heading *= rng.choice([-1, 1], len(size))

@@ -10,7 +10,7 @@ from synth_assets.space.ground import Ground
 Layout = Literal["apart", "partition", "overlapping"]
 
 # Houses along a street share its grain, whichever way each one faces. So an angle is the cell's grain, plus a turn
-# from it, plus a right angle for a shape that lies crosswise.
+# from it either way, plus a right angle for a shape that lies crosswise.
 SIZE, ELONGATION, FILL, TURN, CROSSWISE = COLUMNS = tuple(
     f"(shape {name})" for name in ("size", "elongation", "fill", "turn", "crosswise")
 )

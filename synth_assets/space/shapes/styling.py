@@ -34,10 +34,11 @@ def fit_style(
 
     grains = _grains(found.angle[measured], cell[measured], cell.max() + 1, min_group)
     crosswise, turn = np.divmod((found.angle - grains[cell] + 45) % 180, 90)
-    strays = np.bincount(cell[measured], np.log(np.abs(turn[measured] - 45) + LEAST_STRAY), len(grains))
+    turn = np.abs(turn - 45)
+    strays = np.bincount(cell[measured], np.log(turn[measured] + LEAST_STRAY), len(grains))
     counts = np.bincount(cell[measured], minlength=len(grains))
     strays = np.exp(np.where(counts >= min_group, strays / counts.clip(1), strays.sum() / counts.sum())).round(1)
-    values = found.size, found.elongation, found.fill, ((turn - 45) / strays[cell]).round(2), crosswise
+    values = found.size, found.elongation, found.fill, (turn / strays[cell]).round(2), crosswise
     typical = tuple(float(f"{np.nanmedian(column):.1g}") for column in values)
 
     def share(flags: np.ndarray) -> float:
