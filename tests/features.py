@@ -13,7 +13,7 @@ ORIGIN = np.array([385_000, 6_672_000])
 def footprints(n=900, seed=0):
     """Detached houses, turned by 30° in the east. Value goes with area."""
     rng = np.random.default_rng(seed)
-    spots = rng.uniform(0, 1200, (3 * n, 2))
+    spots = rng.uniform(0, 47 * n**0.5, (3 * n, 2))
     x, y = (np.delete(spots, KDTree(spots).query_pairs(24, output_type="ndarray")[:, 1], axis=0)[:n] + ORIGIN).T
     length, width = rng.uniform(8, 20, n), rng.uniform(6, 10, n)
     angle = np.radians(30 * (x > x.mean()) + rng.normal(0, 1, n))

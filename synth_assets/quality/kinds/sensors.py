@@ -121,7 +121,12 @@ def behaviour(
     return [
         *result,
         Departures(
-            "cadence", "KS distance of the time between rows", distance, tolerance, ks_noise(n, m, risk), ADVICE
+            "cadence",
+            "KS distance of the time between rows",
+            distance,
+            tolerance,
+            ks_noise(np.array(n), np.array(m), risk),
+            ADVICE,
         ),
         Departures("lag_one", title, abs(usual - found), tolerance, noise, ADVICE, of_columns(names), usual, found),
     ]

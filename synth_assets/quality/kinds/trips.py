@@ -56,7 +56,7 @@ def flows(real: Table, sample: Table, risk: float, tolerance: float = 0.1) -> li
         order = np.random.default_rng(0).permutation(len(rows))
         sizes.append(independent_rows(pair[order, None], units(table)[rows[order]]))
     distance, noise = total_variation(
-        level_shares(pairs[0], 4**depth), level_shares(pairs[1], 4**depth), *sizes, risk=risk
+        level_shares(pairs[0], 4**depth), level_shares(pairs[1], 4**depth), sizes[0], sizes[1], risk
     )
     advice = "Check that `location` and `destination` name the two ends, each in the right order."
     return [Departures("flows", "Total variation of trips by pair of zones", distance, tolerance, noise, advice)]
