@@ -16,7 +16,7 @@ class GroupMeans:
     """Arrays of (groups, columns)."""
 
     rows: np.ndarray
-    units: np.ndarray  # an upper bound, where a column has nulls
+    units: np.ndarray
     size: np.ndarray  # the number of independent rows that would give as sure a mean
     mean: np.ndarray
     variance: np.ndarray
@@ -38,11 +38,21 @@ def group_means(members: list[Members], values: np.ndarray, units: np.ndarray, l
     variance = np.maximum(squares / np.maximum(rows, 1) - mean**2, 0)
     if units.max() + 1 == len(units):
         return GroupMeans(rows, rows, rows, mean, variance)
-    by_unit = members_by_level(units[:, None], [units.max() + 1]).T
-    counts = sparse.vstack([sparse.csr_array(part) @ by_unit for part in members])
-    crowding = (counts.power(2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)).clip(min=1)[:, None]
-    distinct = np.minimum(rows, (counts > 0).sum(axis=1)[:, None])
-    return GroupMeans(rows, distinct, rows / (1 + (crowding - 1) * likeness), mean, variance)
+
+    # A group's design effect is the larger of Kish's, from the likeness of the whole column, and the sandwich
+    # estimate (Liang and Zeger 1986), which sees the group itself but is unsteady where it has few units.
+    distinct, effect = np.empty((2, *rows.shape))
+    counted = np.ascontiguousarray(terms[:, : 2 * values.shape[1]])
+    groups = sparse.vstack([sparse.csr_array(part) for part in members], "csr")
+    for g, held in enumerate(np.split(groups.indices, groups.indptr[1:-1])):
+        owners, owner = np.unique(units[held], return_inverse=True)
+        by_unit = sparse.csr_array((np.ones(len(held)), (owner, held)), shape=(len(owners), len(units)))
+        counts, totals = np.hsplit(by_unit @ counted, 2)
+        distinct[g] = (counts > 0).sum(axis=0)
+        kish = 1 + ((counts**2).sum(axis=0) / np.maximum(rows[g], 1) - 1) * likeness
+        sandwich = ((totals - counts * mean[g]) ** 2).sum(axis=0) / np.maximum(rows[g] * variance[g], 1e-12)
+        effect[g] = np.maximum(kish, sandwich)
+    return GroupMeans(rows, distinct, rows / np.maximum(effect, 1), mean, variance)
 
 
 def gap_error(real: GroupMeans, synthetic: GroupMeans) -> np.ndarray:

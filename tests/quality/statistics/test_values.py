@@ -46,7 +46,18 @@ def test_group_means_are_pandas(rng):
     groups = [frame.groupby(label) for label in labels.T]
     assert found.mean == pytest.approx(np.vstack([group.mean() for group in groups]))
     assert found.variance == pytest.approx(np.vstack([group.var(ddof=0) for group in groups]))
-    assert found.size == pytest.approx(np.vstack([group.count() for group in groups]))
+    assert found.rows == pytest.approx(np.vstack([group.count() for group in groups]))
+
+
+def test_the_error_of_a_mean_over_units_is_statsmodels(rng):
+    from statsmodels.api import OLS
+
+    units = rng.integers(30, size=600)
+    values = rng.normal(size=30)[units] + rng.normal(size=600)
+    found = group_means([np.ones((1, 600))], values[:, None], units, np.zeros(1))
+    robust = OLS(values, np.ones(600)).fit(cov_type="cluster", cov_kwds={"groups": units, "use_correction": False})
+    assert np.sqrt(found.variance / found.size).item() == pytest.approx(robust.bse[0])
+    assert found.units.item() == 30
 
 
 def test_coexceedance_of_a_bivariate_normal(rng):
