@@ -1,6 +1,7 @@
 """A small located table that fits in a moment, and ways to look at an output folder."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,10 @@ def parcels(rows=400, seed=0):
             "kind": rng.choice(["house", "flat"], rows),
         }
     )
+
+
+def names(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
 
 
 def read_rows(out):

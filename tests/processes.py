@@ -8,6 +8,8 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
+import psutil
+
 PATIENCE = 180  # seconds before a test gives up on something that should happen. Nothing is asserted about speed
 CHANGES = {"os.rename", "os.link", "os.symlink", "os.remove", "os.rmdir", "os.mkdir", "shutil.copyfile"}
 
@@ -27,21 +29,22 @@ def wait_for(condition, what):
 
 @contextmanager
 def running(*arguments, log, **options):
-    """`python ARGUMENTS` in a process group of its own."""
+    """`python ARGUMENTS` with its output in `log`, killed afterwards with all that it started."""
     with log.open("ab") as file:
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=file, stderr=file, start_new_session=True, **options
-        )
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=file, stderr=file, **options)
     try:
         yield process
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        with suppress(psutil.NoSuchProcess):
+            for descendant in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
+                with suppress(psutil.NoSuchProcess):
+                    descendant.kill()
+        process.kill()
         process.wait()
 
 
 def die_at(moment, under):
-    """Have this process killed just before its `moment`-th change to a file under a folder. Gives the changes so far."""
+    """Kill this process just before its `moment`-th change to a file under a folder. Gives the changes so far."""
     changes = []
 
     def hook(event, arguments):

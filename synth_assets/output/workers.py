@@ -50,19 +50,17 @@ def fill(
     folder: Path,
     published: Path,
     *,
-    redo: Collection[str] | None = None,
+    redo: Collection[str] = (),
     workers: int | None = None,
     cluster: str | None = None,
     on_progress: Callable[[Progress], None] = lambda progress: None,
 ) -> tuple[dict[str, TileFile], set[str]]:
-    """The plan's tiles that are now in `folder`, and the keys of those that were drawn: all that were missing, or else
-    those in `redo`, missing or not."""
+    """All of the plan's tiles, in `folder`, and the keys of those that were drawn: the missing, and those in `redo`."""
     found = gather_tiles(plan_stamp(plan), folder, published)
-    for key in found.keys() & (redo or ()):
+    for key in found.keys() & redo:
         (folder / found.pop(key).name).unlink()
     # The largest go first, so that the workers finish together.
-    wanted = (tile for tile in plan.tiles if redo is None or tile.key in redo)
-    missing = sorted((tile for tile in wanted if tile.key not in found), key=lambda tile: -tile.rows)
+    missing = sorted((tile for tile in plan.tiles if tile.key not in found), key=lambda tile: -tile.rows)
     if missing:
         total, start = sum(tile.rows for tile in missing), time.monotonic()
         if total * AMPLE_ROW_BYTES > free_bytes(folder):

@@ -15,7 +15,7 @@ from synth_assets.pipeline.build import Build, step_code_version
 from synth_assets.pipeline.dataset import Dataset
 from synth_assets.pipeline.findings import REPORT
 from synth_assets.pipeline.listener import LOG_SECONDS
-from synth_assets.pipeline.resource import asset_key, guarded, resource_key, source_version
+from synth_assets.pipeline.resource import asset_key, guarded, resource_key, source_version, version_tags
 from synth_assets.pipeline.sql_assets import sql_assets, sql_key
 from synth_assets.pipeline.steps import FITTING, STEPS
 from synth_assets.quality import sql
@@ -146,18 +146,23 @@ def _tiles(context: dg.AssetExecutionContext, build: Build, step: str) -> Events
             context.log.info(str(progress))
             last_logged = time.monotonic()
 
-    keys = context.partition_keys
-    is_redo = context.has_partition_key or len(keys) < build.config.tiles
-    tiles, drawn = build.draw(keys if is_redo else None, report)
-    for key in keys:
-        own = {"dagster/partition_row_count": tiles[key].rows, "bytes": tiles[key].bytes, "drawn": key in drawn}
-        context.add_asset_metadata(own, partition_key=key)
+    # The Launchpad, and a job of the user's own, may name no partition. They then mean all.
+    chosen = context.partition_keys if context.has_partition_key or context.has_partition_key_range else []
+    drawn = build.draw(chosen if context.has_partition_key or len(chosen) < build.config.tiles else [], report)
+    tiles = build.result(step)
+    for key, tile in tiles.items():
+        own = {"dagster/partition_row_count": tile.rows, "bytes": tile.bytes, "drawn": key in drawn}
+        if key in chosen:
+            context.add_asset_metadata(own, partition_key=key)
+        elif key in drawn or not chosen:
+            tags = version_tags(plan_stamp(build.plan))
+            context.log_event(dg.AssetMaterialization(context.asset_key, partition=key, metadata=own, tags=tags))
     details = metadata.columns(build.result("model").schema, build.plan.rows, asset_key(build.dataset, "real_table"))
     yield _done(build, step, tiles, details, plan_stamp(build.plan))
 
 
 def _fidelity(context: dg.AssetExecutionContext, build: Build, step: str) -> Events:
-    verdict = build.make(step)
+    verdict, _ = build.make(step)
     yield _done(build, step, verdict, metadata.verdict_figures(verdict))
     yield from map(checks.gate_result, verdict.gates.values())
 

@@ -88,7 +88,9 @@ class Build(ExitStack):
         """What an earlier step made, in this run or another."""
         if step not in self._results:
             if step == "tiles":
-                self._results[step] = self._staged_tiles()
+                self._results[step] = self._require_all(
+                    gather_tiles(plan_stamp(self.plan), self.staging, self._published)
+                )
             elif self.store.has(step, version := self.version(step)):
                 self._results[step] = self.store.load(step, version)
             else:
@@ -128,10 +130,8 @@ class Build(ExitStack):
         now = self.place("real_table") / PROFILE
         return drift.changes(json.loads(last.read_bytes()), json.loads(now.read_bytes())) if last.exists() else []
 
-    def draw(
-        self, redo: Collection[str] | None, on_progress: Callable[[Progress], None]
-    ) -> tuple[dict[str, TileFile], set[str]]:
-        """Stage the missing tiles, or those in `redo`. Gives all that are staged, and the keys that were drawn."""
+    def draw(self, redo: Collection[str], on_progress: Callable[[Progress], None]) -> set[str]:
+        """Stage the tiles that are missing and those in `redo`, and give their keys."""
         config = self.config
         self._pinned(at := [config.at] if config.at else [])
         options: dict[str, Any] = {"redo": redo, "workers": config.workers, "cluster": config.cluster}
@@ -143,10 +143,10 @@ class Build(ExitStack):
             if at and self._pinned(at) != [content_digest(at[0])]:
                 remove_staging(self.store.folder)
         self._require_unchanged(at)
-        self._results.pop("tiles", None)
+        self._results["tiles"] = self._require_all(tiles)
         if drawn:
             self.computed.add("tiles")
-        return tiles, drawn
+        return drawn
 
     def reject(self) -> None:
         publishing.reject(self.out, {name: self.place("report") / name for name in (GATES, REPORT)})
@@ -193,8 +193,7 @@ class Build(ExitStack):
             raise self._out_of_date("real_table")
         return record.read_text()
 
-    def _staged_tiles(self) -> dict[str, TileFile]:
-        found = gather_tiles(plan_stamp(self.plan), self.staging, self._published)
+    def _require_all(self, found: dict[str, TileFile]) -> dict[str, TileFile]:
         if missing := [tile.key for tile in self.plan.tiles if tile.key not in found]:
             raise InputError(f"Tiles are missing, damaged or out of date: {', '.join(missing)}. Run the whole job.")
         if (rows := sum(tile.rows for tile in found.values())) != self.plan.rows:

@@ -38,7 +38,7 @@ def gate_result(gate: Gate) -> dg.AssetCheckResult:
         check_name=gate.name,
         passed=bool(gate.passed),
         severity=_severity(gate.blocking),
-        description=gate.detail,
+        description=metadata.as_markdown(gate.detail),
         metadata=metadata.gate_figures(gate),
     )
 
@@ -55,7 +55,8 @@ def drift_result(changes: list[str], *, unattended: bool) -> dg.AssetCheckResult
         check_name="source_drift",
         passed=not changes,
         severity=_severity(unattended),
-        description=(drift.explain(changes) if unattended else " ".join(changes)) if changes else None,
+        description=metadata.as_markdown(drift.explain(changes) if unattended and changes else " ".join(changes))
+        or None,
         metadata={"changes": len(changes)},
     )
 

@@ -14,6 +14,7 @@ from synth_assets.pipeline import jobs
 from synth_assets.pipeline.assets import dataset_assets
 from synth_assets.pipeline.dataset import Dataset, asset_name, load_dataset, stem
 from synth_assets.pipeline.listener import Listener
+from synth_assets.pipeline.metadata import as_markdown
 from synth_assets.pipeline.resource import build_resource, resource_key
 from synth_assets.pipeline.sensor import watch_sensor
 
@@ -62,7 +63,7 @@ def _require_distinct(dataset: Dataset, others: Sequence[Dataset]) -> None:
 def _broken(name: str, message: str) -> dg.Definitions:
     logging.getLogger("dagster").error(message)
 
-    @dg.asset(key=[name, "config_error"], group_name=name, description=message)
+    @dg.asset(key=[name, "config_error"], group_name=name, description=as_markdown(message))
     def config_error() -> None:
         raise dg.Failure(message, allow_retries=False)
 

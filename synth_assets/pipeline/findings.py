@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from synth_assets.config import Config
 from synth_assets.quality.report import write_report
-from synth_assets.quality.sampling import read_sample
 from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.schema import Table
 
@@ -32,12 +31,11 @@ def with_sql_tests(verdict: Verdict, rows_returned: Mapping[str, int]) -> Verdic
 def write_findings(
     folder: Path,
     real: Table,
-    synthetic: Path,
+    sample: Table,
     verdict: Verdict,
     config: Config,
     summaries: Path,
     model: "Model | None" = None,
 ) -> None:
     (folder / GATES).write_text(verdict.to_json(), encoding="utf-8")
-    sample = read_sample(synthetic, real.schema)
     write_report(folder / REPORT, real, sample, verdict, config, summaries=summaries, model=model)

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -14,6 +15,11 @@ from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.schema import Schema
 
 Metadata = dict[str, Any]
+
+
+def as_markdown(text: str) -> str:
+    """The UI renders descriptions, so a column's name must not make a link, an image or a tag there."""
+    return re.sub(r"[\\\[\]<*~|]", r"\\\g<0>", text)
 
 
 def from_summary(summary: Mapping[str, Any]) -> Metadata:
@@ -38,9 +44,14 @@ def _scalar(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
+def _cell(value: Any) -> Any:
+    value = _scalar(value)
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
 def table(rows: list[dict[str, Any]]) -> dg.MetadataValue:
     names = list(dict.fromkeys(name for row in rows for name in row))
-    records = [dg.TableRecord({name: _scalar(row.get(name)) for name in names}) for row in rows]
+    records = [dg.TableRecord({name: _cell(row.get(name)) for name in names}) for row in rows]
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 
@@ -53,9 +64,7 @@ def placement_map(placement: Any, schema: Schema) -> Metadata:
 
 def columns(schema: Schema, rows: int, upstream: dg.AssetKey, *, builds_geometry: bool = False) -> Metadata:
     """A table's schema, row count and lineage: each column comes from its namesake in `upstream`."""
-    listed = [
-        dg.TableColumn(c.name, str(c.type), f"{c.role}: {c.reason}", tags={"role": c.role}) for c in schema.columns
-    ]
+    listed = [dg.TableColumn(c.name, str(c.type), as_markdown(c.reason), tags={"role": c.role}) for c in schema.columns]
     lineage = {column.name: [dg.TableColumnDep(upstream, column.name)] for column in schema.columns}
     if location := schema.location:
         listed.append(dg.TableColumn(schema.geometry, "WKB", ", ".join(location.geometry_types)))

@@ -30,6 +30,11 @@ def source_version(dataset: Dataset) -> dg.DataVersion:
     return dg.DataVersion(fingerprint([content_digest(path) for path in dataset.inputs]))
 
 
+def version_tags(version: str) -> dict[str, str]:
+    """How an event that is not a step's own output carries its data version."""
+    return {"dagster/data_version": version, "dagster/data_version_is_user_provided": "true"}
+
+
 class _LogWaits(Listener):
     def __init__(self, context: dg.InitResourceContext, dataset: Dataset) -> None:
         super().__init__()
@@ -72,7 +77,7 @@ def _observe_if_left_out(context: dg.InitResourceContext, dataset: Dataset) -> N
     source = asset_key(dataset, "source")
     is_left_out = asset_key(dataset, "real_table") in selection and source not in selection
     if is_left_out and context.instance and not dataset.config.upstream:
-        tags = {"dagster/data_version": source_version(dataset).value, "dagster/data_version_is_user_provided": "true"}
+        tags = version_tags(source_version(dataset).value)
         context.instance.report_runless_asset_event(dg.AssetObservation(source, tags=tags))
 
 

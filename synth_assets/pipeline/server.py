@@ -13,6 +13,7 @@ from synth_assets.pipeline.dataset import is_config
 
 CONFIGS_VARIABLE = "SYNTH_ASSETS_CONFIGS"
 HOST = "127.0.0.1"
+INSTANCE = "telemetry: {enabled: false}\nnux: {enabled: false}  # the sign-up dialog\n"
 
 
 def default_configs() -> list[Path]:
@@ -39,7 +40,7 @@ def serve(paths: Sequence[Path], port: int) -> NoReturn:
     if "DAGSTER_HOME" not in environment:
         environment["DAGSTER_HOME"] = str(home := owner_only("dagster"))
         if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+            (home / "dagster.yaml").write_text(INSTANCE)
     environment["DAGSTER_DISABLE_TELEMETRY"] = "1"
     command = [
         "-m",

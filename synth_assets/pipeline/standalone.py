@@ -40,7 +40,7 @@ def check(real: Path, synthetic: Path, holdout: Path | None, out: Path, config: 
     """Judge `synthetic`, and leave the gates, summaries and report in `out` whether it passed or not."""
     from synth_assets.pipeline.findings import GATES, REPORT, SUMMARIES, with_sql_tests, write_findings
     from synth_assets.quality import sql
-    from synth_assets.quality.evaluation import judge
+    from synth_assets.quality.evaluation import judge_with_sample
     from synth_assets.tables.ingest import conform, ingest
 
     names = (GATES, SUMMARIES, REPORT)
@@ -50,11 +50,12 @@ def check(real: Path, synthetic: Path, holdout: Path | None, out: Path, config: 
         table = ingest(real, config)
         listener.finished("real_table", table, reused=False)
         listener.started("fidelity")
-        verdict = judge(table, synthetic, config, holdout=conform(holdout, table.schema) if holdout else None)
+        unseen = conform(holdout, table.schema) if holdout else None
+        verdict, sample = judge_with_sample(table, synthetic, config, holdout=unseen)
         listener.started("summaries")
         verdict = with_sql_tests(verdict, sql.summarise(table, synthetic, config, folder / SUMMARIES).tests)
         listener.started("report")
-        write_findings(folder, table, synthetic, verdict, config, folder / SUMMARIES)
+        write_findings(folder, table, sample, verdict, config, folder / SUMMARIES)
         publish(out, {name: folder / name for name in names}, "check")
         listener.finished("report", verdict, reused=False)
     return verdict

@@ -10,6 +10,7 @@ from synth_assets.model import stages
 from synth_assets.pipeline.findings import SUMMARIES, with_sql_tests, write_findings
 from synth_assets.quality import sql
 from synth_assets.quality.verdict import Verdict
+from synth_assets.tables.schema import Table
 
 if TYPE_CHECKING:
     from synth_assets.model.model import Model
@@ -42,10 +43,12 @@ def _model(build: "Build", folder: Path) -> "Model":
     return model
 
 
-def _fidelity(build: "Build", folder: Path) -> Verdict:
-    from synth_assets.quality.evaluation import judge  # scikit-learn takes a second, which a rerun can spare
+def _fidelity(build: "Build", folder: Path) -> tuple[Verdict, Table]:
+    from synth_assets.quality.evaluation import (
+        judge_with_sample,
+    )  # scikit-learn takes a second, which a rerun can spare
 
-    return judge(build.result("real_table"), build.staging, build.config, model=build.result("model"))
+    return judge_with_sample(build.result("real_table"), build.staging, build.config, model=build.result("model"))
 
 
 def _summaries(build: "Build", folder: Path) -> sql.Outcome:
@@ -55,11 +58,10 @@ def _summaries(build: "Build", folder: Path) -> sql.Outcome:
 def _report(build: "Build", folder: Path) -> Verdict:
     # A failed gate blocks all that depends on `fidelity`, and that is when the report is most needed. So it does not
     # depend on that asset, and shares its result instead.
-    verdict = with_sql_tests(build.make("fidelity"), build.result("summaries").tests)
-    summaries = build.place("summaries") / SUMMARIES
-    write_findings(
-        folder, build.result("real_table"), build.staging, verdict, build.config, summaries, build.result("model")
-    )
+    verdict, sample = build.make("fidelity")
+    verdict = with_sql_tests(verdict, build.result("summaries").tests)
+    real, summaries = build.result("real_table"), build.place("summaries") / SUMMARIES
+    write_findings(folder, real, sample, verdict, build.config, summaries, build.result("model"))
     return verdict
 
 

@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import socket
 import subprocess
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 from synth_assets.config import load_config
-from tests.parcels import parcels, read_rows, write_config
+from tests.parcels import names, parcels, read_rows, write_config
 
 
 @pytest.fixture(autouse=True)
@@ -47,14 +46,14 @@ def test_a_failed_gate_exits_1_and_says_why(command):
     assert done.status == 1
     assert re.search(r"FAILED +frobenius .*\n.*area with price", done.out)
     assert "out/parcels/rejected/report.html" in done.out
-    assert os.listdir("out/parcels") == ["rejected"]
+    assert names("out/parcels") == ["rejected"]
 
 
 def test_check_fails_a_copy_of_the_source(command):
     done = command("check", "parcels.csv", "parcels.csv", "--out", "checked")
     assert done.status == 1
     assert re.search("FAILED +privacy", done.out)
-    assert {"gates.json", "report.html", "summaries.duckdb"} < set(os.listdir("checked"))
+    assert {"gates.json", "report.html", "summaries.duckdb"} < set(names("checked"))
 
 
 def test_an_unattended_run_stops_at_drift(command):

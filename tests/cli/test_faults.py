@@ -27,7 +27,7 @@ NEW = ("--rows", "2000", "--seed", "1")
 
 
 class Study:
-    """An output that holds an old version, a run in a process of its own that should replace it, and what it should give."""
+    """An output with an old version, and a run in a process of its own that should replace it with the new."""
 
     def __init__(self, folder, forker):
         self.folder, self.forker, self.out = folder, forker, folder / "out" / "lots"

@@ -1,6 +1,5 @@
 """A real scheduler and two worker processes, on loopback."""
 
-import os
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +11,7 @@ import pytest
 import synth_assets as sa
 from synth_assets.output import cluster
 from synth_assets.output.workers import fill
+from tests.parcels import names
 from tests.processes import PATIENCE, free_port, running, wait_for
 
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -42,7 +42,7 @@ def test_a_cluster_draws_the_local_rows_despite_a_lost_worker_and_refuses_anothe
 
         tiles, _ = fill(model, plan, staging, tmp_path, cluster=address, on_progress=kill_a_busy_worker)
         assert tiles == expected  # a tile's name holds the hash of its content
-        assert sorted(os.listdir(staging)) == sorted(os.listdir(local))
+        assert names(staging) == names(local)
 
         other = shutil.copytree(Path(sa.__file__).parent, tmp_path / "other" / "synth_assets")
         (other / "newer.py").touch()

@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -13,13 +12,13 @@ from synth_assets import InputError
 from synth_assets.output.destination import claimed
 from synth_assets.output.files import locked
 from synth_assets.output.publishing import publish, reject
-from tests.parcels import leftovers, visible_files
+from tests.parcels import leftovers, names, visible_files
 
 ROOT = Path(__file__).parents[2]
 
 
-def version(folder, text, names=("synthetic/a.parquet", "synthetic/b.parquet", "model/model.json", "gates.json")):
-    files = {name: folder / text / name for name in names}
+def version(folder, text, paths=("synthetic/a.parquet", "synthetic/b.parquet", "model/model.json", "gates.json")):
+    files = {name: folder / text / name for name in paths}
     for name, path in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{text} {name}")
@@ -39,7 +38,7 @@ def test_a_new_version_replaces_all_of_the_old(tmp_path, out):
     publish(out, version(tmp_path, "old"), "run")
     publish(out, version(tmp_path, "new", ["synthetic/c.parquet", "report.html"]), "run")
     assert texts(out) == {"synthetic/c.parquet": "new", "report.html": "new"}
-    assert sorted(path.name for path in out.iterdir()) == [".versions", "report.html", "synthetic"]
+    assert names(out) == [".versions", "report.html", "synthetic"]
     assert not leftovers(out)
 
 
@@ -120,7 +119,7 @@ def test_the_users_own_files_survive_wherever_they_put_them(tmp_path, out):
         path.write_text("mine")
     publish(out, version(tmp_path, "new"), "run")
     assert [path.read_text() for path in own] == ["mine"] * 4
-    assert sorted(os.listdir(out / "synthetic")) == ["a.parquet", "b.parquet"]
+    assert names(out / "synthetic") == ["a.parquet", "b.parquet"]
 
 
 @pytest.mark.parametrize("name", ["gates.json", "synthetic/theirs.parquet", "model/weights.bin"])
@@ -161,7 +160,7 @@ def test_a_bad_output_is_refused_before_anything_is_written(tmp_path, monkeypatc
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match=message), claimed(tmp_path / out, [], "run", tmp_path / source, print):
         pass
-    assert os.listdir(tmp_path) == ["file"]
+    assert names(tmp_path) == ["file"]
 
 
 def test_a_second_holder_waits_even_if_the_first_removes_the_folder(out):

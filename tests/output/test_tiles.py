@@ -10,12 +10,9 @@ import pytest
 
 import synth_assets as sa
 from synth_assets.output.geoparquet import geo_metadata
+from synth_assets.output.tiles import write_tile
 from synth_assets.output.workers import fill
-from tests.parcels import parcels
-
-
-def names(folder):
-    return sorted(path.name for path in folder.iterdir())
+from tests.parcels import names, parcels
 
 
 def test_tiles_are_geoparquet_that_three_readers_agree_on(model, staging, tmp_path):
@@ -64,7 +61,7 @@ def test_the_files_are_the_same_whatever_the_workers_or_the_order(model, tmp_pat
     fill(model, plan, tmp_path / "one", tmp_path, workers=1)
     fill(model, plan, tmp_path / "three", tmp_path, workers=3)
     for tile in reversed(plan.tiles):
-        fill(model, plan, tmp_path / "backwards", tmp_path, redo=[tile.key])
+        write_tile(model, plan, tile, tmp_path / "backwards")
     assert names(tmp_path / "one") == names(tmp_path / "three") == names(tmp_path / "backwards")
 
 

@@ -110,8 +110,8 @@ def test_the_users_asset_is_the_source_and_another_hangs_on_published(tmp_path, 
 
     ours = sa.build_definitions(write_config(tmp_path, source=source, upstream="raw/lots"))
     defs = dg.Definitions.merge(ours, dg.Definitions([raw, consumer]))
-    everything = defs.resolve_implicit_global_asset_job_def()
-    assert everything.execute_in_process(instance=instance, tags=defs.resolve_job_def("lots_job").run_tags).success
+    assert defs.resolve_implicit_global_asset_job_def().execute_in_process(instance=instance).success
+    assert len(instance.get_materialized_partitions(dg.AssetKey(["lots", "tiles"]))) == 4
     assert seen == [400]
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import synth_assets as sa
 from synth_assets.output import private
-from tests.parcels import leftovers, parcels, read_rows, visible_files, write_config
+from tests.parcels import leftovers, names, parcels, read_rows, visible_files, write_config
 from tests.pipeline.events import computed, drawn, errors, failed_checks, materializations, values
 
 AFTER_THE_FIT = {"tiles", "fidelity", "sql", "report"}
@@ -61,7 +61,7 @@ def test_a_change_recomputes_only_what_depends_on_it(run, out, tmp_path):
 
     write_config(tmp_path, tiles=2)
     assert {"real_table", "model"} | AFTER_THE_FIT <= computed(run())
-    assert len(os.listdir(out / "synthetic")) == 2
+    assert len(names(out / "synthetic")) == 2
     assert len(read_rows(out)) == 400
 
 
@@ -91,7 +91,7 @@ def test_a_failed_sql_test_holds_publication(run, out, tmp_path):
     )
     write_config(tmp_path, sql="sql")
     assert set(failed_checks(run())) == {"no_flats"}
-    assert os.listdir(out) == ["rejected"]
+    assert names(out) == ["rejected"]
     assert "no_flats" in (out / "rejected" / "report.html").read_text()
 
 
