@@ -1,6 +1,6 @@
 """Polygons and lines: their measures are drawn with the columns, as hidden ones, and then become geometry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -73,7 +73,10 @@ def fit_shapes(table: Table, cells: Cells, cell: np.ndarray, min_group: int) -> 
     assert table.schema.location is not None
     geometries, types = shapes(table.rows[table.schema.geometry]), table.schema.location.geometry_types
     style, columns = fit_style(geometries, types, cell, cells.ground, min_group=min_group)
-    found = Shapes(style, *_size_column(table, columns[SIZE], min_group))
+    kept = float(np.mean(cells.weights[cell] > 0))  # a boundary crowds all rows into these cells
+    found = Shapes(
+        replace(style, capacity=round(style.capacity * kept, 2)), *_size_column(table, columns[SIZE], min_group)
+    )
     if found.size_column:
         del columns[SIZE]
     return found, [Hidden(HIDDEN + name, values, DECIMALS[name]) for name, values in columns.items()]

@@ -14,7 +14,7 @@ from synth_assets.space.regions import Regions, make_regions
 from synth_assets.space.shapes.measures import POLYGONS, frames
 from synth_assets.space.shapes.outlines import LEAST_FILL, Outlines, line_outlines, polygon_outlines, stretched
 from synth_assets.space.shapes.packing import REACHES, nudge, settle
-from synth_assets.space.shapes.style import COLUMNS, Style
+from synth_assets.space.shapes.style import COLUMNS, SIZE, Style
 
 JITTER = (2e-5, 1e-4)  # of a size, so that even one that many real shapes share is not repeated exactly
 LEAST_SIZE = 1e-4  # square metres or metres: what coordinates in degrees still resolve
@@ -48,6 +48,13 @@ def draw_shapes(
     """
     ground, rows = style.ground, np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     result = Drawn(np.full(len(x), None, object), np.full(len(x), np.nan), np.full(len(x), np.nan))
+    if style.has_points:
+        points, rows = rows[np.isnan(columns[SIZE][rows])], rows[~np.isnan(columns[SIZE][rows])]
+        result.geometries[points], result.x[points], result.y[points] = (
+            shapely.points(x[points], y[points]),
+            x[points],
+            y[points],
+        )
     if not len(rows):
         return result
     values = [np.nan_to_num(columns[name][rows], nan=usual) for name, usual in zip(COLUMNS, style.typical, strict=True)]
@@ -111,7 +118,7 @@ def _arrange(
 ) -> np.ndarray:
     """Move the boxes in place. Returns the factor by which each had to shrink."""
     inside = _around(boundary, boxes, style.ground) if boundary else None
-    scale = np.full(len(boxes), np.nan)
+    start, scale = boxes[:, 0].copy(), np.full(len(boxes), np.nan)
     if spread and style.layout == "partition":
         boxes[:, 0] = nudge(boxes * [1, PARTITION_ROOM, PARTITION_ROOM])
     elif spread and style.layout == "apart":
@@ -121,6 +128,8 @@ def _arrange(
         boxes[:, 0], scale = settle(boxes, region, solid=True)
     loose = np.isnan(scale)
     if inside is not None and loose.any():
+        strayed = loose & ~shapely.contains_xy(inside, boxes[:, 0].real / style.ground.squeeze, boxes[:, 0].imag)
+        boxes[strayed, 0] = start[strayed]
         boxes[loose, 0], scale[loose] = settle(boxes[loose], _squeezed(inside, style.ground), solid=False)
         if np.isnan(scale).any():
             raise InputError("within: a part of the boundary is too thin to hold a shape. Simplify or widen it.")

@@ -30,3 +30,4 @@ class Style:
     holed: float  # share of those with a hole
     typical: tuple[float, ...]  # per column, for a row that the model leaves without a value
     notes: tuple[str, ...]
+    has_points: bool = False  # among the shapes: a row without a size is then a point

@@ -57,7 +57,20 @@ def fit_style(
     is_multi = shapely.get_type_id(geometries[measured]) >= shapely.GeometryType.MULTIPOINT
     multi = share(is_multi) if any(name.startswith(single) for name in geometry_types) else 1.0
     notes = _notes(geometries, measured, layout)
-    style = Style(ground, dimension, layout, capacity, grains, strays, multi, angular, holed, typical, notes)
+    style = Style(
+        ground,
+        dimension,
+        layout,
+        capacity,
+        grains,
+        strays,
+        multi,
+        angular,
+        holed,
+        typical,
+        notes,
+        "Point" in geometry_types,
+    )
     return style, dict(zip(COLUMNS, values, strict=True))
 
 

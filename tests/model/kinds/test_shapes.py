@@ -74,11 +74,18 @@ def test_lines_keep_their_type_length_and_nulls(real):
     assert "90 null or empty" in model.notes[0]
 
 
+def test_points_among_polygons_keep_their_share(real):
+    drawn = sa.fit(real.set_geometry(real.geometry.where(real.floors > 1, real.centroid))).sample(3000)
+    assert ((drawn.geom_type == "Point") == (drawn.floors == 1)).mean() > 0.98
+
+
 def test_a_partition_keeps_its_areas_and_is_noted(real):
     cells = real.set_geometry(real.centroid.voronoi_polygons().clip(real.total_bounds).to_numpy(), crs=real.crs)
     model = sa.fit(cells)
     assert any("no partition" in note for note in model.notes)
-    assert model.sample().area.sum() == pytest.approx(cells.area.sum(), rel=0.03)
+    assert model.sample().area.sum() == pytest.approx(
+        cells.area.sum(), rel=0.06
+    )  # 900 areas that vary by half their mean
 
 
 def test_whole_shapes_lie_within_the_boundary(real, tmp_path):
