@@ -1,0 +1,1 @@
+"""Speed, memory and fidelity, each beside its target. Run `python -m benchmarks --help`."""
