@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from synth_assets.config import Config, GateName
 from synth_assets.quality.verdict import Figure, Gate, number
 
 LISTED = 20  # pairs or groups that a gate's breakdown lists for each measure
@@ -35,6 +36,12 @@ def of_columns(names: Sequence[str]) -> Callable[[int], Subject]:
 
 def of_pairs(names: Sequence[str]) -> Callable[[int, int], Subject]:
     return lambda i, j: ((names[i], names[j]), f"{names[i]} with {names[j]}")
+
+
+def configured(config: Config, gate: GateName) -> dict[str, float]:
+    """The user's tolerance as a keyword argument, so that a gate keeps its own default."""
+    setting = config.gates.get(gate, "warn")
+    return {} if setting == "warn" else {"tolerance": setting}
 
 
 def each(risk: float, compared: ArrayLike) -> float:

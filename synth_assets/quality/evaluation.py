@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from synth_assets.config import Config, GateName, make_config
 from synth_assets.model.rules import find_rules
 from synth_assets.quality.comparison import Comparison
-from synth_assets.quality.departures import Departures, make_gate
+from synth_assets.quality.departures import Departures, configured, make_gate
 from synth_assets.quality.gates import conditional, frobenius, ks, privacy, rules, spatial, tail
 from synth_assets.quality.holdout import Trial, find_trial
 from synth_assets.quality.kinds.gates import kind_departures
@@ -73,7 +73,7 @@ def judge_with_sample(
     """The verdict, and the sample of the synthetic rows that it rests on, which spares the report a second scan."""
     known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none
     book = rules.write_rulebook(real, [*known.all, *conditions(real.schema, config)], own=model is not None)
-    sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers)
+    sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers, own=book.own)
     layout, reference = fit_layout(real, config.privacy.min_group), reference_rows(real, sample, config)
     source, size = layout.sample(real), sample_rows(real.schema)
     is_whole = len(reference) == len(real)
@@ -86,7 +86,7 @@ def judge_with_sample(
     with threadpool_limits(1):
         space, halves = fit_record_space(source.head(size), layout.levels), both.halves() if expected else None
         found, usual = _compare(both, space, trial), _compare(halves, space, None) if halves else {}
-        found["rules"] = rules.measure(book, broken, sample, expected, RISK, **_tolerance(config, "rules"))
+        found["rules"] = rules.measure(book, broken, sample, expected, RISK, **configured(config, "rules"))
         if expected and not is_steered(config):
             for name, more in kind_departures(expected, synthetic, sample, config, RISK / 4).items():
                 found[name] += more
@@ -106,15 +106,9 @@ def judge_with_sample(
 
 def _compare(both: Comparison, space: RecordSpace, trial: Trial | None) -> dict[GateName, list[Departures]]:
     gates = FIDELITY.items() if both.is_possible else ()
-    found = {name: gate.measure(both, RISK, **_tolerance(both.config, name)) for name, gate in gates}
-    found["privacy"] = privacy.measure(both, space, trial, RISK, **_tolerance(both.config, "privacy"))
+    found = {name: gate.measure(both, RISK, **configured(both.config, name)) for name, gate in gates}
+    found["privacy"] = privacy.measure(both, space, trial, RISK, **configured(both.config, "privacy"))
     return found
-
-
-def _tolerance(config: Config, gate: GateName) -> dict[str, float]:
-    """As a keyword argument, so that a gate keeps its own default."""
-    setting = config.gates.get(gate, "warn")
-    return {} if setting == "warn" else {"tolerance": setting}
 
 
 def _left_out(both: Comparison, is_whole: bool) -> Iterator[str]:

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from synth_assets.errors import InputError
 from synth_assets.tables.ingest import conform_batches
-from synth_assets.tables.schema import Schema, Table
+from synth_assets.tables.schema import Schema, Table, is_text
 
 SAMPLE_ROWS = 50_000  # a KS distance is then known to 0.01, and a correlation to 0.02, at the gates' risk
 SAMPLE_CELLS = 5_000_000  # past 100 columns the sample shrinks, since work on pairs grows with their square
@@ -67,13 +68,14 @@ def scan(
     rows: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    own: bool = False,
 ) -> tuple[Table, Counter[Any]]:
-    """The sample, and the sum of `tally` over batches that hold every row."""
+    """The sample, and the sum of `tally` over batches that hold every row. Our `own` tiles need no conforming."""
     reservoir = _Reservoir(rows or sample_rows(schema))
 
     def read(number: int, part: Path | Table) -> Counter[Any]:
         rng, counts = np.random.default_rng([seed, number]), Counter[Any]()
-        for batch in _batches(part, schema):
+        for batch in _batches(part, schema, own=own):
             if len(batch):
                 counts.update(tally(batch))
                 reservoir.offer(batch, rng.random(len(batch)))
@@ -84,7 +86,7 @@ def scan(
         counts = sum(pool.map(read, range(len(parts)), parts), Counter[Any]())
     if not reservoir.rows_seen:
         raise InputError("The synthetic table has no rows, so there is nothing to judge.")
-    return Table(reservoir.trim(), schema, reservoir.rows_seen), counts
+    return Table(_spelt_out(reservoir.trim(), schema), schema, reservoir.rows_seen), counts
 
 
 def _parts(synthetic: Path | Table) -> list[Path | Table]:
@@ -96,7 +98,20 @@ def _parts(synthetic: Path | Table) -> list[Path | Table]:
     return [synthetic]
 
 
-def _batches(part: Path | Table, schema: Schema) -> Iterable[pa.Table]:
+def _batches(part: Path | Table, schema: Schema, *, own: bool) -> Iterable[pa.Table]:
     if isinstance(part, Table):
         return (part.rows.slice(start, BATCH_ROWS) for start in range(0, len(part), BATCH_ROWS))
-    return conform_batches(part, schema)
+    if not own:
+        return conform_batches(part, schema)
+    # Parquet stores labels as dictionaries. Spelling them out in every row would take half of the scan's time.
+    tile = pq.ParquetFile(part, read_dictionary=[*_text_labels(schema)])
+    return (tile.read_row_group(group, use_threads=False) for group in range(tile.num_row_groups))
+
+
+def _text_labels(schema: Schema) -> dict[str, pa.DataType]:
+    return {column.name: column.type for column in schema.columns if column.is_label and is_text(column.type)}
+
+
+def _spelt_out(rows: pa.Table, schema: Schema) -> pa.Table:
+    texts = _text_labels(schema)
+    return pa.table({name: rows[name].cast(texts.get(name, rows[name].type)) for name in rows.column_names})

@@ -26,6 +26,10 @@ def encode(rows: pa.Table, schema: Schema) -> dict[str, np.ndarray]:
 
 
 def encode_column(array: pa.Array | pa.ChunkedArray, column: Column) -> np.ndarray:
+    if column.is_label and pa.types.is_dictionary(array.type):  # each level is looked up once, not in every row
+        coded = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        numbers = np.append(encode_column(coded.dictionary, column), np.nan)
+        return numbers[coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]
     array = plain(array)
     if column.is_label:
         index = pc.index_in(array, value_set=pa.array(column.levels, array.type)).fill_null(-1)

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -5,6 +7,7 @@ import pytest
 from scipy import stats
 
 from synth_assets.quality.sampling import read_sample, scan
+from synth_assets.tables.encoding import encode_column
 from synth_assets.tables.schema import Column, Schema, Table
 
 SCHEMA = Schema((Column("row", "measure", "integer", pa.int64(), decimals=0),))
@@ -41,6 +44,19 @@ def test_every_row_is_tallied(folder):
     in_memory = Table(pa.table({"row": np.arange(ROWS)}), SCHEMA, ROWS)
     for source in (folder, in_memory):
         assert scan(source, SCHEMA, tally, rows=100)[1] == {"sum": ROWS * (ROWS - 1) // 2}
+
+
+def test_our_own_tiles_give_what_conforming_them_would(tmp_path):
+    label = Column("kind", "category", "string", pa.string(), levels=("a", "b", "c"))
+    for tile, kinds in enumerate([["c", None, "a"] * 400, ["b", "unknown"] * 500]):
+        pq.write_table(pa.table({"kind": kinds}), tmp_path / f"tile-{tile}.parquet", row_group_size=300)
+
+    def tally(batch):
+        return Counter(map(str, encode_column(batch["kind"], label)))
+
+    (fast, counts), (plain, same) = (scan(tmp_path, Schema((label,)), tally, rows=90, own=own) for own in (True, False))
+    assert fast.rows.equals(plain.rows)
+    assert counts == same == {"2.0": 400, "nan": 400, "0.0": 400, "1.0": 500, "-1.0": 500}
 
 
 def test_a_small_table_is_kept_whole():
