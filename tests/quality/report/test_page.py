@@ -72,6 +72,17 @@ def test_steering_past_the_source_draws_no_real_row(report, visit, least):
     expect(page.locator("svg")).to_have_count(0)
 
 
+def test_sensors_are_mapped_by_site_and_followed_over_time(report, visit):
+    def readings(seed):
+        sites = scattered(100, seed).assign(station=[f"S{seed}{n:03}" for n in range(100)])
+        frame = sites.merge(pd.DataFrame({"day": pd.date_range("2020-01-01", periods=12)}), how="cross")
+        return frame.assign(b=np.random.default_rng(seed).normal(size=(100, 12)).cumsum(axis=1).ravel())
+
+    page = visit(report(readings(0), readings(1), site="station", time="day")[0])
+    expect(page.locator("#series")).to_contain_text("lag-1 autocorrelation")
+    assert page.get_by_role("img", name="Real map: Density").inner_html().count("h0") == 100 // 5
+
+
 def test_names_and_levels_stay_text(report, visit):
     name, level = '"><img src=x onerror=alert(1)>{{ 7*7 }}', "</svg><script>x</script>"
     frame = scattered().rename(columns={"a": name}).replace({"kind": {"x": level}})
@@ -101,6 +112,7 @@ def test_trips_get_a_map_of_destinations_and_their_derived_measures(report, visi
     keys = {"location": {"x": "lon", "y": "lat"}, "destination": {"x": "to_lon", "y": "to_lat"}}
     page = visit(report(*halves(trips), **keys)[0])
     expect(page.locator("label", has_text="Destinations")).to_be_visible()
+    expect(page.locator("#place th", has_text="Trips")).to_be_visible()
     expect(page.locator(".card", has_text="(trip length)").locator("svg")).to_be_visible()
 
 
