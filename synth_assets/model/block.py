@@ -8,9 +8,10 @@ from synth_assets.model.scale import Scale
 from synth_assets.space.compiled import kernel
 from synth_assets.space.field import Field
 
-# The first rows of `bins` are scratch, for what the step at hand predicts: from the place, linearly, and in the end.
-LOCAL, GUESS, MEAN = range(3)
-SCRATCH = 3
+# The first rows of `bins` are scratch, for what the step at hand predicts: the mean from the place alone, linearly
+# and in the end, and the spread about it.
+LOCAL, GUESS, MEAN, SPREAD = range(4)
+SCRATCH = 4
 SCRATCH_BINS = 128
 SCRATCH_REACH = 3.2  # normal scores beyond this share the outermost bins
 
@@ -18,11 +19,12 @@ SCRATCH_REACH = 3.2  # normal scores beyond this share the outermost bins
 @dataclass
 class Block:
     cell: np.ndarray
+    patch: np.ndarray  # the quarter of its cell that each row lies in
     values: dict[str, np.ndarray]
     bins: np.ndarray  # (features, rows)
     scores: np.ndarray  # (features, rows)
     field: Field | None = None
-    joint: np.ndarray | None = None  # a copula's draw, (its variables, rows)
+    joint: np.ndarray | None = None  # a copula's draw, (its variables, rows), and below it the same of the field
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -30,6 +32,7 @@ class Block:
     def take(self, rows: np.ndarray) -> "Block":
         return Block(
             self.cell[rows],
+            self.patch[rows],
             {name: values[rows] for name, values in self.values.items()},
             self.bins.take(rows, axis=1),
             self.scores.take(rows, axis=1),
@@ -43,7 +46,13 @@ class Block:
 
 
 def empty_block(cell: np.ndarray, features: int) -> Block:
-    return Block(cell, {}, np.empty((features, len(cell)), np.uint8), np.empty((features, len(cell)), np.float32))
+    return Block(
+        cell,
+        np.zeros(len(cell), np.uint32),
+        {},
+        np.empty((features, len(cell)), np.uint8),
+        np.empty((features, len(cell)), np.float32),
+    )
 
 
 @kernel

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from synth_assets.model.block import Block
-from synth_assets.model.copula import CopulaLatent
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
 from synth_assets.model.step import Guard, Step
@@ -17,7 +16,7 @@ from synth_assets.model.training import Training
 from synth_assets.model.tune import T
 from synth_assets.space.compiled import new_key
 from synth_assets.space.field import Field
-from synth_assets.space.moran import morans_i, nearest_neighbours
+from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
 from synth_assets.space.tiling import share_rows
 
 TRIAL_ROWS = 20_000
@@ -25,6 +24,7 @@ MAX_MORAN_ROWS = 40_000
 MAX_COPIES = 40
 PROBE_SHARE, MAX_FIELD_SHARE = 0.4, T("maxfield", 0.7)
 MIN_SHORTFALL = T("shortfall", 0.01)  # of Moran's I, before a step pays for the field
+DOUBT = T("doubt", 0.7)  # standard errors by which the field aims low, so that it does not copy chance
 MAX_CORRECTION = 1.5  # log-odds, in one round
 
 
@@ -58,15 +58,11 @@ class Trial:
 
     def tune_field(self, step: Step) -> Step:
         """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's."""
-        if (
-            self.neighbours is None
-            or not (step.chooser or step.body)
-            or (step.variable.levels
-            and not T("labelfield", 0))
-        ):
+        if self.neighbours is None or not (step.chooser or step.body) or step.variable.levels:
             return step
         real = self.training.block.values[step.variable.name][self.real_rows, None]
-        wanted = morans_i(real, self.real_neighbours)[0]
+        moran, variance = morans_i_with_variance(real, self.real_neighbours)
+        wanted = moran[0] - DOUBT * np.sqrt(variance[0])
 
         def reached(share: float) -> float:
             drawn = replace(step, field_share=share).draw(self.block, self.rng).values
@@ -96,6 +92,8 @@ class Trial:
         draw, failed = sampler.advance(step, self.block, self.rng)
         kept = np.ones(len(self.block), bool)
         kept[failed] = False
+        for rule in step.forced:
+            kept &= ~rule.applies(self.block.values)
         if step.chooser and draw.state is not None:
             counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
             correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
@@ -112,8 +110,9 @@ class Trial:
 def calibrate(sampler: Sampler, training: Training, *, field: bool) -> Sampler:
     trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
     for step in sampler.steps:
-        step = trial.tune_marginal(step, sampler)
-        if field and not (step.body and isinstance(step.body.latent, CopulaLatent)):
+        # Rules are left out at first, since they would judge values that are not yet on their marginal.
+        step = replace(trial.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
+        if field:
             step = trial.tune_field(step)
         step = trial.tune_guards(step)
         for _ in range(2 if step.chooser else bool(step.field_share or step.guards)):
@@ -127,6 +126,7 @@ def _joined(blocks: list[Block]) -> Block:
     fields = [block.field for block in blocks if block.field]
     return Block(
         np.concatenate([block.cell for block in blocks]),
+        np.concatenate([block.patch for block in blocks]),
         {name: np.concatenate([block.values[name] for block in blocks]) for name in blocks[0].values},
         np.hstack([block.bins for block in blocks]),
         np.hstack([block.scores for block in blocks]),

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from synth_assets.model.block import Block
-from synth_assets.model.families import Family
+from synth_assets.model.families import Family, correlate
 from synth_assets.model.guess import Guess
 from synth_assets.model.noise import Noise
 from synth_assets.model.rules.rule import class_numbers
+from synth_assets.space.compiled import kernel
+from synth_assets.space.field import Field
 
 VARIANCE_RATIOS = (0.2, 5.0)  # how far class and place may move a variance
 
@@ -25,6 +27,17 @@ class Copula:
         return np.linalg.cholesky(self.correlations).astype(np.float32)
 
     def draw(self, block: Block, rng: np.random.Generator) -> np.ndarray:
+        """The joint draw, and below it, where the block has a field, fields that are correlated alike."""
+        joint = self._draw_rows(block, rng)
+        if not isinstance(block.field, Field):
+            return joint
+        fields = np.zeros_like(joint)
+        for stream, row in enumerate(fields):
+            block.field.blend(row, -1 - stream, 1.0)
+        correlate(fields, self._factors[-1])
+        return np.vstack([joint, fields])
+
+    def _draw_rows(self, block: Block, rng: np.random.Generator) -> np.ndarray:
         if self.class_column is None:
             return self.family.draw(self._factors[0], len(block), rng)
         joint = np.empty((self.correlations.shape[1], len(block)), np.float32)
@@ -43,13 +56,26 @@ class CopulaLatent:
 
     @property
     def features(self) -> set[int]:
-        guesses = (self.mean, self.variance_ratio)
-        return {int(feature) for guess in guesses for feature in (*guess.features, *guess.labels)}
+        return self.mean.inputs | self.variance_ratio.inputs
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         assert block.joint is not None
-        scores = np.sqrt(self.variance_ratio.apply(block).clip(*VARIANCE_RATIOS))
-        scores *= block.joint[self.index]
-        scores *= self.deviation
-        scores += self.mean.apply(block)
-        return scores
+        share = noise.field_share if isinstance(block.field, Field) else 0.0
+        own, shared = block.joint[self.index], block.joint[self.index + len(block.joint) // 2 if share else self.index]
+        weights = self.deviation * np.sqrt([1 - share, share], dtype=np.float32)
+        return _shift_and_scale(self.mean.apply(block), self.variance_ratio.apply(block), own, shared, weights)
+
+
+@kernel
+def _shift_and_scale(
+    mean: np.ndarray, ratio: np.ndarray, own: np.ndarray, shared: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    own_weight, shared_weight, low, high = (
+        weights[0],
+        weights[1],
+        np.float32(VARIANCE_RATIOS[0]),
+        np.float32(VARIANCE_RATIOS[1]),
+    )
+    for i in range(len(mean)):
+        mean[i] += np.sqrt(min(max(ratio[i], low), high)) * (own_weight * own[i] + shared_weight * shared[i])
+    return mean

@@ -30,11 +30,13 @@ def fit_trend(
     block.values |= marginals.values
     for feature, variable in enumerate(drawn, SCRATCH):
         block.expose(feature, variable.scale, marginals.values[variable.name])
+    rings = None
     if setting:
         setting = replace(setting, variables=given, first_feature=SCRATCH + len(drawn))
         x, y = coordinates(table.rows, table.schema)
         setting.place(block, x, y, placement.given)
-    training = Training((*drawn, *given), block, owners, find_rings(setting.cells) if setting else None, min_group)
+        rings = find_rings(setting.cells, block.patch, x, y, owners, min_group=min_group)
+    training = Training((*drawn, *given), block, owners, rings, min_group)
 
     rng, everyone, place = (
         np.random.default_rng(0),

@@ -61,7 +61,7 @@ class Family:
             scores = ndtri_exp(_archimedean_log_uniforms(self, len(factor), n, rng)).astype(np.float32)
             return -scores if self.survival else scores
         scores = rng.standard_normal((len(factor), n), np.float32)
-        _correlate(scores, np.ascontiguousarray(factor, np.float32))
+        correlate(scores, np.ascontiguousarray(factor, np.float32))
         if self.name == "student_t":
             half = self.parameter / 2
             scale = np.sqrt(np.float32(half) / rng.standard_gamma(half, n).astype(np.float32))
@@ -120,7 +120,7 @@ def _archimedean_log_uniforms(family: Family, d: int, n: int, rng: np.random.Gen
 
 
 @njit(cache=True, nogil=True)
-def _correlate(scores: np.ndarray, factor: np.ndarray) -> None:
+def correlate(scores: np.ndarray, factor: np.ndarray) -> None:
     """factor @ scores in place, in a fixed order of operations that no BLAS thread count can change."""
     total = np.empty(BLOCK, np.float32)
     for start in range(0, scores.shape[1], BLOCK):

@@ -1,4 +1,4 @@
-"""The linear part of a prediction: slopes on normal scores, effects of labels, and an offset for each cell."""
+"""The linear part of a prediction: slopes on normal scores, effects of labels, and an offset for each patch."""
 
 from dataclasses import dataclass
 
@@ -7,34 +7,33 @@ import numpy as np
 from synth_assets.model.block import Block
 from synth_assets.model.groups import count_units
 from synth_assets.model.training import Lesson
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import kernel
 
 RIDGES = (0.1, 3.0, 10.0, 30.0, 100.0, 300.0, 3000.0)  # in rows
 RIDGE_SEARCH_ROWS = 4000  # beyond this the choice hardly matters
-MIN_F = T("minf", 2.5)  # a label gets effects if its levels' means differ this much more than by chance
+MIN_F = 2.5  # a label gets effects if its levels' means differ this much more than by chance
 
 
 @dataclass(frozen=True)
 class Guess:
-    by_cell: np.ndarray  # with the intercept; one entry if no cell differs
+    by_patch: np.ndarray  # with the intercept; one entry if no patch differs
     features: np.ndarray
     slopes: np.ndarray
     labels: np.ndarray  # features too
     effects: np.ndarray  # (labels, 256), by bin
 
+    @property
+    def inputs(self) -> set[int]:
+        return {*self.features.tolist(), *self.labels.tolist()}
+
     def apply(self, block: Block) -> np.ndarray:
         return _apply(
-            block.cell, block.bins, block.scores, self.by_cell, self.features, self.slopes, self.labels, self.effects
+            block.patch, block.bins, block.scores, self.by_patch, self.features, self.slopes, self.labels, self.effects
         )
 
     def times(self, factor: float) -> "Guess":
         factor = np.float32(factor)  # type: ignore[assignment]
-        return Guess(self.by_cell * factor, self.features, self.slopes * factor, self.labels, self.effects * factor)
-
-    def plus(self, feature: int, slope: float) -> "Guess":
-        features, slopes = np.append(self.features, np.int32(feature)), np.append(self.slopes, np.float32(slope))
-        return Guess(self.by_cell, features, slopes, self.labels, self.effects)
+        return Guess(self.by_patch * factor, self.features, self.slopes * factor, self.labels, self.effects * factor)
 
 
 def flat_guess(value: float) -> Guess:
@@ -48,17 +47,21 @@ def fit_guess(lesson: Lesson, target: np.ndarray | None = None) -> tuple[Guess, 
     design, around = lesson.scores.astype(np.float64), lesson.surroundings
     ridge = _Ridge(design, target)
     labels, effects, shift = _fit_effects(lesson, target - ridge.fitted)
-    by_cell = np.zeros((0, 1))
+    by_patch = np.zeros((0, 1))
     if around:
         # Local means of the target, and of what the other columns leave of it.
         local = [around.means(values) for values in (target - target.mean(), target - ridge.fitted - shift)]
-        by_cell, design = np.vstack([cells for cells, _ in local]), np.vstack([design, *(rows for _, rows in local)])
+        by_patch, design = np.vstack([cells for cells, _ in local]), np.vstack([design, *(rows for _, rows in local)])
     if around or len(labels):
+        ridge = _Ridge(design, target - shift)
+    # A ring that leaves out the row's own value can give it away beside other signs of place, by a negative weight.
+    while around and (against := ridge.weights[len(lesson.features) :].reshape(2, -1).sum(0) < -1e-9).any():
+        design[len(lesson.features) :][np.tile(against, 2)] = 0
         ridge = _Ridge(design, target - shift)
     if len(labels):
         labels, effects, shift = _fit_effects(lesson, target - ridge.fitted)
     slopes, ring_weights = np.split(ridge.weights, [len(lesson.features)])
-    offsets = (ridge.intercept + ring_weights @ by_cell).astype(np.float32)
+    offsets = (ridge.intercept + ring_weights @ by_patch).astype(np.float32)
     return (
         Guess(offsets, lesson.features, slopes.astype(np.float32), labels, effects),
         ridge.fitted + shift,
@@ -96,7 +99,7 @@ def _fit_effects(lesson: Lesson, residual: np.ndarray) -> tuple[np.ndarray, np.n
         levels, between = np.count_nonzero(counts), (sums**2 / np.maximum(counts, 1)).sum()
         within = max(left @ left - between, 1e-9) / max(len(left) - levels, 1)
         f = between / levels / within
-        if levels > 1 and f > MIN_F:
+        if levels > 1 and f > MIN_F * lesson.rows_per_unit:
             effect = sums / (counts + len(left) / levels / (f - 1))
             effect *= count_units(bins, lesson.units, 256) >= lesson.min_group
             labels.append(feature)
@@ -110,16 +113,16 @@ def _apply(
     cell: np.ndarray,
     bins: np.ndarray,
     scores: np.ndarray,
-    by_cell: np.ndarray,
+    by_patch: np.ndarray,
     features: np.ndarray,
     slopes: np.ndarray,
     labels: np.ndarray,
     effects: np.ndarray,
 ) -> np.ndarray:
-    out = np.full(len(cell), by_cell[0], np.float32)
-    if len(by_cell) > 1:
+    out = np.full(len(cell), by_patch[0], np.float32)
+    if len(by_patch) > 1:
         for i in range(len(out)):
-            out[i] = by_cell[np.uint32(cell[i])]
+            out[i] = by_patch[np.uint32(cell[i])]
     for k in range(len(features)):
         slope, column = slopes[k], scores[features[k]]
         for i in range(len(out)):

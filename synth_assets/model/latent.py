@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from synth_assets.model.block import GUESS, LOCAL, MEAN, Block, bin_scores
+from synth_assets.model.block import GUESS, LOCAL, MEAN, SPREAD, Block, bin_scores
 from synth_assets.model.groups import run_ends, run_means
 from synth_assets.model.guess import Guess, fit_guess
 from synth_assets.model.noise import Noise, locate
@@ -20,7 +20,7 @@ REACH = 4.0
 GRID = np.linspace(-REACH, REACH, 65)  # of standard normal noise, at which quantiles are tabled
 KNOT_SHARES = (1 + np.tanh(np.linspace(-3.5, 3.5, 41))) / 2
 LEAST_ROWS = T("leaf", 25)
-MIN_GAIN = T("gain", 18.0)
+MIN_GAIN = T("gain", 13.0)
 MAX_DEPTH = T("tdepth", 10)
 
 
@@ -29,20 +29,22 @@ class ChainLatent:
     local: Guess
     guess: Guess
     forest: Forest
+    spread: Guess
     tree: Tree
     slopes: np.ndarray  # by leaf, on the mean. Near 0 the leaf holds a distribution of values; near 1, of residuals
     quantiles: np.ndarray  # (leaves, GRID)
 
     @property
     def features(self) -> set[int]:
-        guesses = (self.local.features, self.local.labels, self.guess.features, self.guess.labels)
-        return set(np.concatenate([*guesses, self.forest.splits[..., 0].ravel(), self.tree.nodes[:, 0]]).tolist())
+        own = {*self.forest.splits[..., 0].ravel().tolist(), *self.tree.nodes[:, 0].tolist()}
+        return own | self.local.inputs | self.guess.inputs | self.spread.inputs
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         mean = self.guess.apply(block)
         bin_scores(self.local.apply(block), block.bins[LOCAL])
         bin_scores(mean, block.bins[GUESS])
         self.forest.add_to(mean[None], block.bins)
+        bin_scores(self.spread.apply(block), block.bins[SPREAD])
         bin_scores(mean, block.bins[MEAN])
         leaf = self.tree.find(block.bins)
         return _shape(mean, leaf, noise.normals(block, leaf, rng), self.slopes, self.quantiles)
@@ -52,25 +54,30 @@ def fit_latent(
     lesson: Lesson, untied: np.ndarray, local: Guess, local_seen: np.ndarray, rng: np.random.Generator
 ) -> ChainLatent:
     """`untied` is the lesson's target with each tie spread over the interval that it stands for."""
-    guess, fitted, leverage = fit_guess(lesson)
-    if T("loo", 0):
-        fitted = (fitted - leverage * lesson.target) / (1 - leverage)
+    guess, fitted, _ = fit_guess(lesson)
     scratch = {LOCAL: local_seen, GUESS: fitted}
     no_ramps = np.empty((0, 1, len(fitted)), np.float32)
     boosted = boost(lesson.binned(scratch), lesson.target, fitted[None], no_ramps, rng, min_group=lesson.min_group)
     mean = boosted.fitted[0].astype(float)
+    miss = np.sqrt(np.abs(untied - mean))
+    spread, spread_seen, _ = fit_guess(lesson, (miss - miss.mean()) / (miss.std() + 1e-9) * 2)
 
     def targets_of(rows: np.ndarray) -> np.ndarray:
         return _moments(untied[rows] - _slope(mean[rows], untied[rows]) * mean[rows])
 
     limits = {"least": LEAST_ROWS, "max_depth": MAX_DEPTH, "min_group": lesson.min_group}
-    tree, members = grow_tree(lesson.binned(scratch | {MEAN: mean}), targets_of, min_gain=MIN_GAIN, **limits)
+    tree, members = grow_tree(
+        lesson.binned(scratch | {MEAN: mean, SPREAD: spread_seen}),
+        targets_of,
+        min_gain=MIN_GAIN * np.sqrt(lesson.rows_per_unit),
+        **limits,
+    )
     slopes = np.array([_slope(mean[rows], untied[rows]) for rows in members], np.float32)
     quantiles = [
         normal_quantiles(untied[rows] - slope * mean[rows], lesson.units[rows], min_group=lesson.min_group)
         for rows, slope in zip(members, slopes, strict=True)
     ]
-    return ChainLatent(local, guess, boosted.forest, tree, slopes, np.array(quantiles, np.float32))
+    return ChainLatent(local, guess, boosted.forest, spread, tree, slopes, np.array(quantiles, np.float32))
 
 
 def normal_quantiles(values: np.ndarray, units: np.ndarray, *, min_group: int) -> np.ndarray:
@@ -93,13 +100,8 @@ def extended(x: np.ndarray, at: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.interp(x, at, knots) + low * np.minimum(x - at[0], 0) + high * np.maximum(x - at[-1], 0)
 
 
-SLOPE = T("slope", -1.0)
-
-
 @kernel
 def _slope(mean: np.ndarray, target: np.ndarray) -> float:
-    if SLOPE >= 0:
-        return SLOPE
     centred = mean - mean.mean()
     return min(max((centred * target).sum() / ((centred * centred).sum() + 1e-9), 0.0), 1.2)
 

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from synth_assets.model.block import Block
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import inlined, kernel, new_key, random_bits
 
-STRATA = T("strata", 16)
+STRATA = 64  # fewer would make neighbours, which are successive rows, less alike than chance
 REACH = 4.5  # of normal noise
 _TO_NORMAL = ndtri(np.linspace(0, 1, 8193)).clip(-REACH, REACH).astype(np.float32)
 _TO_UNIFORM = ndtr(np.linspace(-REACH, REACH, 1025)).astype(np.float32)
@@ -42,7 +41,7 @@ def _stratified(groups: np.ndarray, key: np.uint64) -> np.ndarray:
     out, coarse = np.empty(len(groups), np.float32), np.empty(len(groups), np.uint16)
     for i in range(len(groups)):
         bits = random_bits(key, i)
-        out[i], coarse[i] = np.float32(np.int32(bits >> np.uint64(45))), bits
+        out[i], coarse[i] = np.float32(np.int32(bits >> np.uint64(47))), bits
     for i in range(len(groups)):  # one step of a Fisher-Yates shuffle of the row's group
         group = groups[i]
         place = np.uint32(dealt[group])
@@ -53,7 +52,7 @@ def _stratified(groups: np.ndarray, key: np.uint64) -> np.ndarray:
         dealt[group] = (place + 1) & (STRATA - 1)
         coarse[i] = stratum
     for i in range(len(groups)):
-        out[i] = (np.float32(coarse[i]) + (out[i] + np.float32(0.5)) * np.float32(2.0**-19)) * np.float32(1 / STRATA)
+        out[i] = (np.float32(coarse[i]) + (out[i] + np.float32(0.5)) * np.float32(2.0**-17)) * np.float32(1 / STRATA)
     return out
 
 

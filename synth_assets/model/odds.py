@@ -10,17 +10,15 @@ from synth_assets.model.noise import Noise
 from synth_assets.model.training import Lesson
 from synth_assets.model.trees.boosting import boost, softmax
 from synth_assets.model.trees.forest import Forest
-from synth_assets.model.tune import T
+from synth_assets.model.variables import HIDDEN
 from synth_assets.space.compiled import kernel
 
 MAX_STATES = 32  # a bit for each in a mask
 BARRED = 25.0  # log-odds. Not infinite, so that a row for which every state is barred still gets one
-MIN_EXPECTED = T(
-    "expected", 8.0
-)  # a combination that chance would show this often, and the source never does, is barred
+MIN_EXPECTED = 8.0  # a combination that chance would show this often, and the source never does, is barred
 RING_PRIORS = (
-    T("p0", 4.0),
-    T("p1", 15.0),
+    3.0,
+    15.0,
     20.0,
 )  # in rows: how far each ring's shares lean on those of the ring around it
 
@@ -29,7 +27,7 @@ RING_PRIORS = (
 class Odds:
     local: Guess
     guess: Guess
-    by_cell: np.ndarray  # (states, cells or 1)
+    by_patch: np.ndarray  # (states, cells or 1)
     slopes: np.ndarray  # of each state's log-odds on the guess
     forest: Forest
     mask_features: np.ndarray
@@ -37,25 +35,27 @@ class Odds:
 
     @property
     def features(self) -> set[int]:
-        guesses = (self.local.features, self.local.labels, self.guess.features, self.guess.labels)
-        return set(np.concatenate([*guesses, self.forest.splits[..., 0].ravel(), self.mask_features]).tolist())
+        own = {*self.forest.splits[..., 0].ravel().tolist(), *self.mask_features.tolist()}
+        return own | self.local.inputs | self.guess.inputs
 
     def chances(self, block: Block) -> np.ndarray:
         """(states, rows)."""
         guess = self.guess.apply(block)
         bin_scores(self.local.apply(block), block.bins[LOCAL])
         bin_scores(guess, block.bins[GUESS])
-        sums = _start(self.by_cell, block.cell, self.slopes, guess, _barred(block.bins, self.mask_features, self.masks))
+        sums = _start(
+            self.by_patch, block.patch, self.slopes, guess, _barred(block.bins, self.mask_features, self.masks)
+        )
         self.forest.add_to(sums[1:], block.bins)
         softmax(sums, sums)
         return sums
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         chances = self.chances(block)
-        return _pick(chances, noise.uniforms(block, (block.bins[GUESS] >> T("gshift", 2)).astype(np.uint32), rng))
+        return _pick(chances, noise.uniforms(block, (block.bins[GUESS] >> 2).astype(np.uint32), rng))
 
     def favouring(self, log_odds: np.ndarray) -> "Odds":
-        return replace(self, by_cell=self.by_cell + log_odds[:, None].astype(np.float32))
+        return replace(self, by_patch=self.by_patch + log_odds[:, None].astype(np.float32))
 
 
 def fit_odds(
@@ -71,21 +71,21 @@ def fit_odds(
     guess, fitted, leverage = fit_guess(lesson)
     seen = (fitted - leverage * lesson.target) / (1 - leverage)  # as if the row were new
     maskers, masks = _find_masks(lesson, state, shares)
-    by_cell, by_row = _local_odds(lesson, state, shares)
+    by_patch, by_row = _local_odds(lesson, state, shares)
     base, flat = np.log(shares)[:, None].astype(np.float32), np.zeros(len(shares), np.float32)
-    start = _start(base, lesson.cell, flat, seen.astype(np.float32), _barred(lesson.bins, maskers, masks))
+    start = _start(base, lesson.patch, flat, seen.astype(np.float32), _barred(lesson.bins, maskers, masks))
     # Normal theory would give the guess's ramp these intercepts too, so they take a weight of their own.
     squares = np.broadcast_to(-(positions[:, None] ** 2) / 2, start.shape)
     ramps = np.stack([positions[:, None] * seen, squares, by_row]).astype(np.float32)
     boosted = boost(
         lesson.binned({LOCAL: local_seen, GUESS: seen}), state, start, ramps, rng, min_group=lesson.min_group
     )
-    slope, bend, trust = boosted.weights
+    slope, bend, trust = boosted.weights[0], boosted.weights[1], max(boosted.weights[2], 0)
     leaves = boosted.forest.leaves
     return Odds(
         local,
         guess,
-        (base + bend * squares[:, :1] + trust * by_cell).astype(np.float32),
+        (base + bend * squares[:, :1] + trust * by_patch).astype(np.float32),
         (slope * positions).astype(np.float32),
         Forest(boosted.forest.splits, np.ascontiguousarray(leaves[:, 1:] - leaves[:, :1])),  # only differences count
         lesson.features[maskers],
@@ -109,11 +109,15 @@ def _local_odds(lesson: Lesson, state: np.ndarray, shares: np.ndarray) -> tuple[
 
 
 def _find_masks(lesson: Lesson, state: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the lesson's predictors bar states, and how. A measure's bins are judged alone too, by their count."""
+    """Which of the lesson's predictors bar states, and how: by single bins, or by all bins past the last one seen."""
     maskers, masks = [], []
-    for k, bins in enumerate(lesson.bins):
+    for k, (variable, bins) in enumerate(zip(lesson.predictors, lesson.bins, strict=True)):
         seen = np.bincount(bins.astype(np.intp) * len(shares) + state, minlength=256 * len(shares)).reshape(256, -1)
-        barred = (seen == 0) & (seen.sum(1, keepdims=True) * shares >= MIN_EXPECTED)
+        expected = seen.sum(1, keepdims=True) * shares / lesson.rows_per_unit
+        barred = (seen == 0) & (expected >= MIN_EXPECTED)
+        for way in () if variable.levels or variable.name.startswith(HIDDEN) else (slice(1, None), slice(None, 0, -1)):
+            unseen = seen[way].cumsum(0) == 0
+            barred[way] |= unseen & ((expected[way] * unseen).sum(0) >= 2 * MIN_EXPECTED)
         if barred.any():
             maskers.append(k)
             masks.append(barred @ (1 << np.arange(len(shares))))
@@ -132,14 +136,14 @@ def _barred(bins: np.ndarray, features: np.ndarray, masks: np.ndarray) -> np.nda
 
 @kernel
 def _start(
-    by_cell: np.ndarray, cell: np.ndarray, slopes: np.ndarray, guess: np.ndarray, barred: np.ndarray
+    by_patch: np.ndarray, cell: np.ndarray, slopes: np.ndarray, guess: np.ndarray, barred: np.ndarray
 ) -> np.ndarray:
-    sums, last = np.empty((len(slopes), len(cell)), np.float32), np.uint32(by_cell.shape[1] - 1)
+    sums, last = np.empty((len(slopes), len(cell)), np.float32), np.uint32(by_patch.shape[1] - 1)
     for k in range(len(slopes)):
         slope, bit = slopes[k], np.uint32(1 << k)
         for i in range(len(cell)):
             penalty = np.float32(BARRED) if barred[i] & bit else np.float32(0)
-            sums[k, i] = by_cell[k, min(np.uint32(cell[i]), last)] + slope * guess[i] - penalty
+            sums[k, i] = by_patch[k, min(np.uint32(cell[i]), last)] + slope * guess[i] - penalty
     return sums
 
 

@@ -2,48 +2,45 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from synth_assets.model.dependence import Repaired
+from synth_assets.model.scale import straighten
+from synth_assets.model.states import few_values
 from synth_assets.model.tune import T
-from synth_assets.model.variables import Marginals
+from synth_assets.model.variables import Marginals, Variable
+
+HEAPED_SHARE = 0.3
+NORMAL = T("normal", 2.0)
 
 
-def draw_order(marginals: Marginals, repaired: Repaired, first: Sequence[str]) -> list[str]:
-    """`first`, then the other labels, the parts of times and the measures. A derived one follows its last term."""
-    labels = [v.name for v in sorted(marginals.variables, key=lambda v: -v.levels) if v.levels]
-    names = list(repaired.ranks.joint)
-    measures = [names[k] for k in _most_telling_first(repaired.correlation)]
-    rest = [v.name for v in marginals.variables]
-    mode = T("order", "a")
-    if mode == "b":
-        labels = []
-    if mode == "c":
-        measures = []
-    if mode == "d":
-        measures = measures[::-1]
-    if mode == "e":
-        labels = measures = []
+def draw_order(marginals: Marginals, first: Sequence[str], last: Sequence[str], *, chain: bool) -> list[str]:
+    """`first`, the parts of times, the other variables, and `last`. A derived variable follows its last term."""
+    ranked = sorted(marginals.variables, key=_chain_rank if chain else lambda variable: (-variable.levels, 0.0))
+    names = [variable.name for variable in ranked]
     free = [
-        n for n in dict.fromkeys([*first, *labels, *marginals.early, *measures, *rest]) if n not in marginals.derived
+        name
+        for name in dict.fromkeys([*first, *(marginals.early if chain else ()), *names])
+        if name not in marginals.derived
     ]
-    order, waiting = [], dict(marginals.derived)
-    for name in [None, *free]:
+    order, waiting = (
+        list[str](),
+        {name: set(rule.formula.columns) & set(names) for name, rule in marginals.derived.items()},
+    )
+    for name in [None, *sorted(free, key=lambda name: name in last)]:
         order += [name] if name else []
-        while ready := [
-            d for d, rule in waiting.items() if all(c in order or c not in rest for c in rule.formula.columns)
-        ]:
+        while ready := [derived for derived, terms in waiting.items() if terms <= set(order)]:
             order += ready
-            waiting = {d: rule for d, rule in waiting.items() if d not in ready}
+            waiting = {derived: terms for derived, terms in waiting.items() if derived not in ready}
     return order
 
 
-def _most_telling_first(correlation: np.ndarray) -> list[int]:
-    """The pivots of a Cholesky factorisation that always takes the variable that explains most of those left."""
-    left, order = correlation.copy(), list[int]()
-    for _ in range(len(left)):
-        explains = (left**2).sum(1) / (left.diagonal() + 1e-9)
-        explains[order] = -1
-        order.append(pivot := int(explains.argmax()))
-        left -= np.outer(left[pivot], left[pivot]) / (left[pivot, pivot] + 1e-9)
-    return order
+def _chain_rank(variable: Variable) -> tuple[float, float]:
+    """A mean and a residual predict an awkward measure worst, so it goes first, with the fewest columns to follow.
+
+    States can take any shape, so they go last.
+    """
+    if variable.marginal is None:
+        return T("labels", 4.0), -variable.levels
+    heaviest = variable.marginal.point_masses()[1].max(initial=0)
+    if few_values(variable.marginal):
+        return 3, heaviest
+    normality = straighten(variable.marginal).normality
+    return (2, heaviest) if heaviest > HEAPED_SHARE else (1 if normality < NORMAL else 5, normality)

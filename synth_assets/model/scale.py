@@ -1,5 +1,6 @@
 """A column's values as predictors see them: a bin for trees to split on, and a normal score for regressions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from scipy.special import ndtr, ndtri
 from synth_assets.model.marginal import Marginal
 from synth_assets.space.compiled import kernel
 
-MAX_SCORE = 4.0
+MAX_SCORE, MAX_SMOOTH_SCORE = 4.0, 5.5
+MIN_NORMALITY = 0.9
+HEAVY_SHARE = 0.1  # a point mass this heavy has no say in how the other values are straightened
 MAX_MEASURE_BINS = 126
 MAX_LABEL_BINS = 255
 OWN_BIN_SHARE = 0.02  # a point mass this heavy shares its bin with no other value
@@ -16,7 +19,7 @@ OWN_BIN_SHARE = 0.02  # a point mass this heavy shares its bin with no other val
 
 @dataclass(frozen=True)
 class Scale:
-    """Interval 0 is null's. Interval i starts at `edges[i]`, where the score is `scores[i]` and rises by `slopes[i]`."""
+    """Interval 0 is null's. Interval i starts at `edges[i]` with the score `scores[i]`, which rises by `slopes[i]`."""
 
     edges: np.ndarray  # padded with NaN to a power of two
     bins: np.ndarray
@@ -35,6 +38,41 @@ def normal_score(share: np.ndarray) -> np.ndarray:
     return ndtri(share).clip(-MAX_SCORE, MAX_SCORE)
 
 
+@dataclass(frozen=True)
+class Straightening:
+    """A rising map from values to scores that are about standard normal."""
+
+    apply: Callable[[np.ndarray], np.ndarray]
+    normality: float  # the correlation of smooth scores with normal ones; 0 for ranks
+
+
+def straighten(marginal: Marginal) -> Straightening:
+    """The values or their logarithms, standardised, if either is near normal; else normal scores of their ranks.
+
+    Ranks stretch each column in its own way wherever it is sparse, which bends ratios and differences between columns.
+    """
+
+    def ranks(x: np.ndarray) -> np.ndarray:
+        return normal_score((marginal.below(x) + marginal.cdf(x)) / 2)
+
+    masses, shares = marginal.point_masses()
+    spread = marginal.quantile((np.arange(400) + 0.5) / 400)
+    spread = spread[~np.isin(spread, masses[shares > HEAVY_SHARE])]
+    if len(spread) < 120 or spread[0] == spread[-1]:
+        return Straightening(ranks, 0.0)
+    curves: list[Callable[[np.ndarray], np.ndarray]] = [lambda x: (x - spread[0]) / (spread[-1] - spread[0])]
+    if spread[0] > 0 <= marginal.low:
+        curves.append(lambda x: np.log(np.maximum(x, marginal.low or spread[0] / 2)))
+    normal = ranks(spread)
+    normality, curve = max(((float(np.corrcoef(c(spread), normal)[0, 1]), c) for c in curves), key=lambda pair: pair[0])
+    if not normality > MIN_NORMALITY:
+        return Straightening(ranks, 0.0)
+    centre, gain = curve(spread).mean(), normal.std() / curve(spread).std()
+    return Straightening(
+        lambda x: (normal.mean() + gain * (curve(x) - centre)).clip(-MAX_SMOOTH_SCORE, MAX_SMOOTH_SCORE), normality
+    )
+
+
 def measure_scale(marginal: Marginal, bins: int) -> Scale:
     masses, shares = marginal.point_masses()
     masses = masses[shares >= OWN_BIN_SHARE]
@@ -49,9 +87,7 @@ def measure_scale(marginal: Marginal, bins: int) -> Scale:
         edges = first = np.unique(np.concatenate([edges, masses, np.nextafter(masses, np.inf)]))
         last = np.append(np.nextafter(first[1:], -np.inf), first[-1])
 
-    def score(x: np.ndarray) -> np.ndarray:
-        return normal_score((marginal.below(x) + marginal.cdf(x)) / 2)
-
+    score = straighten(marginal).apply
     slopes = np.divide(
         score(last) - score(first), last - first, out=np.zeros(len(first)), where=last - first > step / 2
     )

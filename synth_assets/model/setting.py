@@ -77,6 +77,7 @@ class Setting:
     def place(self, block: Block, x: np.ndarray, y: np.ndarray, given: dict[str, np.ndarray]) -> None:
         """Put the block's rows at these points, with what their destinations or sites give."""
         block.values |= {X: x, Y: y, **given}
+        block.patch = self.cells.patch(block.cell, x, y)
         known = self.point_values(x, y) | given
         for k, variable in enumerate(self.variables):
             feature = self.first_feature + k

@@ -108,11 +108,14 @@ def model(
 ) -> Model:
     training, joint = trend.training, repaired_correlation.ranks.joint
     first = [config.class_column, *(placement.cells.bound_labels if placement.cells else ())]
-    order = draw_order(marginals, repaired_correlation, [name for name in first if name in marginals.values])
-    steps = Teacher(config, rules, marginals, trend, joint).fit_steps(order)
+    last = [name for name, _, _ in config.couplings]  # so that no other column follows an imposed trend
+    order = draw_order(
+        marginals, [name for name in first if name in marginals.values], last, chain=config.method == "chain"
+    )
+    kept = replace(rules, all=rules.all + placement.rules)
+    steps = Teacher(config, kept, marginals, trend, joint).fit_steps(order)
     class_column = config.class_column if config.method != "independent" else None
     copula = fit_copula(repaired_correlation, trend, class_column) if config.method == "copula" and joint else None
-    kept = replace(rules, all=rules.all + placement.rules)
     sampler = Sampler(
         trend.setting, tuple(with_guards(steps, kept, training, class_column)), len(training.block.bins), copula
     )

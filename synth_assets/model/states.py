@@ -6,26 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth_assets.model.groups import count_units, has_group
+from synth_assets.model.marginal import Marginal
 from synth_assets.model.rules.formulas import Formula, column
 from synth_assets.model.rules.lookups import fit_lookup
-from synth_assets.model.rules.rule import Equality, class_numbers, holds
+from synth_assets.model.rules.rule import Equality, Forced, class_numbers, holds
 from synth_assets.model.training import Training
-from synth_assets.model.tune import T
 from synth_assets.model.variables import Variable
 
-MAX_VALUES = T("maxvalues", 16)  # a measure with so few common values has each as a state
+MAX_VALUES = 16  # a measure with so few common values has each as a state
 COMMON_COVER = 0.95
 MAX_SPIKES = 6
 SPIKE_SHARE, SPIKE_HEIGHT = 0.02, 5.0  # of the rows, and over the values beside it
 MAX_ECHOES = 2
-ECHO_SHARE, ECHO_HEIGHT = 0.04, 5.0  # of the rows, and over chance
-LABEL_ECHO = T("lecho", 0.6)  # Goodman and Kruskal's lambda
+ECHO_SHARE, ECHO_HEIGHT = 0.015, 5.0  # of the rows, and over chance
+LABEL_ECHO = 0.6  # Goodman and Kruskal's lambda
 SCREEN_ROWS = 4000
+OPEN = -2  # a row that has no state yet
 
 
 @dataclass(frozen=True)
 class States:
-    state: np.ndarray  # of each row; -1 for those whose state too few units share
+    state: np.ndarray  # of each row; -1 if it is forced, or too few units share it
     constants: np.ndarray
     formulas: tuple[tuple[int, Formula], ...]
     body_state: int  # -1 without a body
@@ -40,17 +41,20 @@ def find_states(
     training: Training,
     variable: Variable,
     *,
+    forced: Sequence[Forced],
     derivation: Equality | None,
     masses: Collection[float],
     echoes: Sequence[Formula],
 ) -> States:
-    """The states in the order of their rows' mean score. A row takes the first that fits, in the order of the arguments."""
+    """The states of the rows that no rule forces, in the order of their mean score. A row takes the first that fits."""
     encoded, min_group = training.block.values, training.min_group
     values = encoded[variable.name]
-    state, options = np.full(len(values), -1), list[tuple[float, Formula | None]]()
+    state, options = np.full(len(values), OPEN), list[tuple[float, Formula | None]]()
+    for rule in forced:
+        state[rule.applies(encoded)] = -1
 
     def offer(fits: np.ndarray, constant: float = np.nan, formula: Formula | None = None) -> int:
-        rows = np.flatnonzero(fits & (state < 0))
+        rows = np.flatnonzero(fits & (state == OPEN))
         if not has_group(training.units[rows], min_group):
             return -1
         state[rows] = len(options)
@@ -65,13 +69,14 @@ def find_states(
         offer(values == formula.evaluate(encoded), formula=formula)
     body = -1
     if variable.levels:
-        rows = np.flatnonzero((state < 0) & (values >= 0))
+        rows = np.flatnonzero((state == OPEN) & (values >= 0))
         level = values[rows].astype(np.intp)
         common = count_units(level, training.units[rows], variable.levels) >= min_group
         state[rows] = np.where(common, len(options) + np.cumsum(common) - 1, -1)[level]
         options += [(float(code), None) for code in np.flatnonzero(common)]
     else:
         body = offer(np.isfinite(values))
+    state[state == OPEN] = -1
     if not options:  # too few units have anything in common
         return States(state, np.array([np.nan]), (), -1)
 
@@ -83,6 +88,10 @@ def find_states(
     return States(place[state], np.array([options[k][0] for k in order]), formulas, int(place[body]))
 
 
+def few_values(marginal: Marginal) -> bool:
+    return bool(np.sort(marginal.point_masses()[1])[-MAX_VALUES:].sum() >= COMMON_COVER)
+
+
 def point_masses(variable: Variable) -> list[float]:
     """The values of a measure that are states: all the common ones if they are few, else those that stand out."""
     if variable.marginal is None:
@@ -90,7 +99,7 @@ def point_masses(variable: Variable) -> list[float]:
     marginal = variable.marginal
     values, shares = marginal.point_masses()
     heaviest = np.argsort(-shares, kind="stable")
-    if shares[heaviest[:MAX_VALUES]].sum() >= COMMON_COVER:
+    if few_values(marginal):
         return values[heaviest[:MAX_VALUES]].tolist()
     beside = (marginal.cdf(values + 2 * marginal.step) - marginal.below(values - 2 * marginal.step) - shares) / 4
     spikes = (shares >= SPIKE_SHARE) & (shares > SPIKE_HEIGHT * beside)

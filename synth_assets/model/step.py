@@ -9,7 +9,7 @@ from synth_assets.model.body import Body
 from synth_assets.model.noise import Noise
 from synth_assets.model.odds import Odds
 from synth_assets.model.rules.formulas import Formula, rounded
-from synth_assets.model.rules.rule import Rule
+from synth_assets.model.rules.rule import Forced, Rule
 from synth_assets.model.shares import Shares
 from synth_assets.model.variables import Variable
 
@@ -44,6 +44,7 @@ class Step:
     chooser: Odds | Shares | None  # None with a single state
     body: Body | None
     body_state: int
+    forced: tuple[Forced, ...] = ()  # rules that give some rows their value, whatever is drawn
     field_share: float = 0.0
     guards: tuple[Guard, ...] = ()  # the rules that can be judged once this variable is known
 
@@ -64,6 +65,8 @@ class Step:
             for own, formula in self.formulas:
                 values = np.where(state == own, self._evaluate(formula, block), values)
         assert values is not None
+        for rule in self.forced:
+            values[rule.applies(block.values)] = rule.value
         return Draw(values, state, scores)
 
     def _evaluate(self, formula: Formula, block: Block) -> np.ndarray:

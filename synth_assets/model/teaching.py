@@ -18,6 +18,7 @@ from synth_assets.model.marginal import fit_marginal
 from synth_assets.model.odds import MAX_STATES, Odds, fit_odds
 from synth_assets.model.rules import Rules
 from synth_assets.model.rules.rule import Forced, class_numbers
+from synth_assets.model.scale import straighten
 from synth_assets.model.setting import COVARIATE, EASTING, NORTHING
 from synth_assets.model.shares import Shares, count_shares, fit_shares
 from synth_assets.model.states import States, find_echoes, find_states, point_masses
@@ -61,7 +62,8 @@ class Teacher:
         training, config = self.trend.training, self.config
         variable, rng = training.variable(name), np.random.default_rng(training.feature[name])
         predictors = self._predictors(name, earlier)
-        states = self._states(variable, predictors)
+        forced = self._forced(name, earlier)
+        states = self._states(variable, predictors, forced)
         chooser = self._fit_chooser(name, states, predictors, rng) if len(states.constants) > 1 else None
         body = self._fit_body(variable, states, predictors, rng) if states.body_state >= 0 else None
         if body and config.class_column and config.method != "independent":
@@ -75,6 +77,7 @@ class Teacher:
             chooser,
             body,
             states.body_state,
+            forced,
         )
 
     def _predictors(self, name: str, earlier: Sequence[str]) -> list[str]:
@@ -84,37 +87,33 @@ class Teacher:
         if config.predictors != "all":
             last = earlier[max(len(earlier) - config.predictors, 0) :]
             earlier = [other for other in earlier if other in last or other == config.class_column]
-        if (
-            config.method == "copula"
-        ):  # a state can depend on the labels, and on whether a measure that forces it is null
+        if config.method == "copula":  # states depend on the labels, and on the columns that rules tie them to
             keys = {r.test.key for r in self.rules.all if isinstance(r.test, Forced) and r.test.column == name}
             keys |= {*getattr(self.marginals.derived.get(name), "columns", ())}
             earlier = [other for other in earlier if self.trend.training.variable(other).levels or other in keys]
         return [*(variable.name for variable in (setting.variables if setting else ())), *earlier]
 
-    def _states(self, variable: Variable, predictors: Sequence[str]) -> States:
+    def _forced(self, name: str, earlier: Sequence[str]) -> tuple[Forced, ...]:
+        """The rules that settle this variable in some rows, from what is known by its turn."""
+        return tuple(
+            rule.test
+            for rule in self.rules.all
+            if isinstance(rule.test, Forced)
+            and rule.test.column == name
+            and rule.exceptions < self.trend.training.min_group
+            if rule.test.key in earlier or rule.test.key not in self.marginals.values
+        )
+
+    def _states(self, variable: Variable, predictors: Sequence[str], forced: Sequence[Forced]) -> States:
         training, derivation = self.trend.training, self.marginals.derived.get(variable.name)
         masses, echoes = forced_values(self.rules, variable.name), []
         if self.config.method == "chain" and derivation is None and not self._couplings(variable.name):
             masses += point_masses(variable)
             drawn = [training.variable(name) for name in predictors if name in self.marginals.values]
             echoes = [] if self._is_bound(variable.name) else find_echoes(training, variable, drawn, masses)
-        states = find_states(training, variable, derivation=derivation, masses=masses, echoes=echoes)
-        if variable.name in self.rules.declared:  # no exceptions, but the source's nulls stay
-            keep = (states.state != states.body_state) | np.isnan(derivation.formula.evaluate(training.block.values))  # type: ignore[union-attr]
-            values = training.block.values | {
-                variable.name: np.where(
-                    keep, training.block.values[variable.name], derivation.formula.evaluate(training.block.values)
-                )
-            }  # type: ignore[union-attr]
-            return find_states(
-                replace(training, block=replace(training.block, values=values)),
-                variable,
-                derivation=derivation,
-                masses=(),
-                echoes=(),
-            )
-        return states
+        if derivation and variable.name in self.rules.declared:  # the formula then stands for the exceptions too
+            derivation, masses = replace(derivation, slack=np.inf), []
+        return find_states(training, variable, forced=forced, derivation=derivation, masses=masses, echoes=echoes)
 
     def _is_bound(self, name: str) -> bool:
         setting = self.trend.setting
@@ -151,7 +150,15 @@ class Teacher:
             return Body(marginal, self.joint[name], couplings)
         if not predictors or marginal.low == marginal.high:
             return Body(marginal, None, couplings)
-        scores, untied = normal_scores(values, rng)
+        straight = straighten(marginal)
+        if straight.normality:
+            values = values.clip(marginal.low, marginal.high)
+            scores, untied = (
+                straight.apply(values),
+                straight.apply(values + marginal.step * rng.uniform(-0.5, 0.5, len(rows))),
+            )
+        else:
+            scores, untied = normal_scores(values, rng)
         lesson = training.lesson(rows, scores, predictors)
         return Body(
             marginal, fit_latent(lesson, untied, self.trend.guesses[name], self.trend.seen[name][rows], rng), couplings

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from synth_assets.model.block import SCRATCH, SCRATCH_BINS, Block, bin_scores
 from synth_assets.model.trees.splits import Binned
 from synth_assets.model.variables import Variable
-from synth_assets.space.rings import Surroundings, surround
+from synth_assets.space.rings import Rings, Surroundings
 
 MAX_PREDICTORS = 80
 UNITS_PER_PREDICTOR = 5
@@ -23,7 +22,7 @@ class Training:
     variables: tuple[Variable, ...]  # those that are drawn, then those that the place gives
     block: Block
     units: np.ndarray
-    rings: tuple[sparse.csr_array, ...] | None
+    rings: Rings | None
     min_group: int
 
     @cached_property
@@ -41,13 +40,11 @@ class Training:
         spread = scores.std(1)
         pull = np.abs(scores @ (target - target.mean()).astype(np.float32)) / (spread + 1e-6)
         kept = np.sort(np.argsort(-pull * (spread > 1e-4), kind="stable")[:room])
-        cell = self.block.cell[rows]
-        around = self.rings and surround(self.rings, cell, units, min_group=self.min_group)
+        patch = self.block.patch[rows]
+        around = self.rings.among(rows) if self.rings else None
         variables = [self.variable(predictors[k]) for k in kept]
         bins = self.block.bins[features[kept]].take(rows, axis=1)
-        return Lesson(
-            target, variables, features[kept], bins, scores[kept], cell, units, around or None, self.min_group
-        )
+        return Lesson(target, variables, features[kept], bins, scores[kept], patch, units, around, self.min_group)
 
 
 @dataclass(frozen=True)
@@ -57,10 +54,15 @@ class Lesson:
     features: np.ndarray
     bins: np.ndarray
     scores: np.ndarray
-    cell: np.ndarray
+    patch: np.ndarray
     units: np.ndarray
     surroundings: Surroundings | None
     min_group: int
+
+    @cached_property
+    def rows_per_unit(self) -> float:
+        """By how much rows overstate the evidence, if those of a unit are much alike."""
+        return len(self.units) / np.count_nonzero(np.bincount(self.units))
 
     def binned(self, scratch: dict[int, np.ndarray]) -> Binned:
         """The predictors for trees, with these predicted scores in a block's scratch rows."""

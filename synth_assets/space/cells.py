@@ -5,6 +5,7 @@ import numpy as np
 from synth_assets.space.compiled import kernel
 
 STRAY_RADII = 3.0  # a site this many median radii from its cell's middle would stretch the cell over empty land
+REACH = 1.85  # deviations: √3 would match a uniform, but a few sites understate the ground that they were drawn from
 
 
 @kernel
@@ -98,5 +99,5 @@ def outline_cells(
     dx, dy = (points - centres[cell]).T
     spread = np.stack([means(dx * dx), means(dx * dy), means(dx * dy), means(dy * dy)], axis=1).reshape(-1, 2, 2)
     variances, directions = np.linalg.eigh(spread)
-    half_axes = directions * np.sqrt(3 * variances.clip(0))[:, None, :]  # a uniform on ±√3σ has deviation σ
+    half_axes = directions * REACH * np.sqrt(variances.clip(0))[:, None, :]
     return centres / [squeeze, 1], half_axes / np.array([squeeze, 1])[:, None]

@@ -1,7 +1,8 @@
 """The neighbourhood field: smooth standard normal noise that depends only on position and seed.
 
-It interpolates hashed values at the corners of a triangular lattice. Two lattices, an octave apart, are blended so
-that the grain follows the local spacing of real sites: fine in towns and coarse in the country. Tiles play no part.
+It is gradient noise (Perlin 1985) on a triangular lattice, which averages out over a few of the lattice's steps and so
+leaves the means of districts alone. Two lattices, an octave apart, are blended so that the grain follows the local
+spacing of real sites: fine in towns and coarse in the country. Tiles play no part.
 """
 
 from dataclasses import dataclass
@@ -9,15 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from synth_assets.space.compiled import kernel, random_bits
+from synth_assets.space.compiled import inlined, kernel
 from synth_assets.space.placement import Cells
 
-PITCH_IN_RADII = 2.0
+PITCH_IN_RADII = 1.8  # patches of about the eight neighbours that Moran's I looks at
 GRAIN_NEIGHBOURS = 5
 TABLE_SIZE = 4096
 _NORMALS = np.random.default_rng(0).permutation(ndtri((np.arange(TABLE_SIZE) + 0.5) / TABLE_SIZE)).astype(np.float32)
 _STREAM_STRIDE = 1531  # odd, so that each stream reads the table at a shift of its own
 CORNERS = 6
+ROOT_3 = 3**0.5
+ALONG, UP, OUT = 73856093, 2654435761, 83492791  # large odd numbers that make one of a corner's place and octave
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,9 @@ class Field:
     def blend(self, noise: np.ndarray, stream: int, share: float) -> None:
         """Make `share` of the variance of standard normal `noise` come from the field. Streams are independent."""
         own, shared = np.float32(np.sqrt(1 - share)), np.float32(np.sqrt(share))
-        _blend(noise, self.corners, self.weights, _NORMALS, np.uint32(stream * _STREAM_STRIDE), own, shared)
+        _blend(
+            noise, self.corners, self.weights, _NORMALS, np.uint32(stream * _STREAM_STRIDE % TABLE_SIZE), own, shared
+        )
 
 
 def field_octaves(cells: Cells) -> np.ndarray:
@@ -52,33 +57,50 @@ def field_at(east: np.ndarray, north: np.ndarray, octave: np.ndarray, key: np.ui
 def _corners(east: np.ndarray, north: np.ndarray, octave: np.ndarray, key: np.uint64) -> tuple[np.ndarray, np.ndarray]:
     size = len(east)
     corners, weights = np.empty((CORNERS, size), np.uint16), np.empty((CORNERS, size), np.float32)
-    per_unit, last, scale = np.empty(size), np.nan, 0.0
-    for i in range(size):
-        if octave[i] != last:
-            last = octave[i]
-            scale = 2.0 ** -np.floor(last)
-        per_unit[i] = scale
+    origin, du, dv = np.empty(size, np.uint32), np.empty(size, np.float32), np.empty(size, np.float32)
+    share, total = np.empty(size, np.float32), np.full(size, np.float32(1e-20))
     for coarse in range(2):
         for i in range(size):
             level = np.floor(octave[i])
-            share = octave[i] - level if coarse else 1 - (octave[i] - level)
-            scale = per_unit[i] * (0.5 if coarse else 1.0)
-            u, v = (east[i] - north[i] * 0.57735) * scale, north[i] * 1.1547 * scale
-            if not abs(u) + abs(v) < 1e15:  # no location, or a placeholder: a corner of the row's own
-                u, v = np.float64(i), 1e15
+            share[i] = np.sqrt(np.float32(octave[i] - level if coarse else 1 - (octave[i] - level)))
+            scale = np.int64((1023 - np.int64(level) - coarse) << 52).view(np.float64)  # 2 to the minus level
+            u, v = (east[i] - north[i] / ROOT_3) * scale + 0.31, north[i] * (2 / ROOT_3) * scale + 0.17
+            lost = not abs(u) + abs(v) < 1e15  # a row with no location gets a spot of its own
+            u, v = (3 * i + 0.3 if lost else u), (0.3 if lost else v)
             a, b = np.floor(u), np.floor(v)
-            du, dv = u - a, v - b
-            upper = du + dv > 1
-            w0, w1, w2 = abs(1 - du - dv), (1 - dv if upper else du), (1 - du if upper else dv)
-            norm = np.sqrt(np.float32(share / (w0 * w0 + w1 * w1 + w2 * w2)))
-            base = np.int64(a) * 73856093 + np.int64(b) * 2654435761 + (np.int64(level) + coarse) * 1099511628211
-            corners[3 * coarse, i] = random_bits(key, base + (73856093 + 2654435761 if upper else 0))
-            corners[3 * coarse + 1, i] = random_bits(key, base + 73856093)
-            corners[3 * coarse + 2, i] = random_bits(key, base + 2654435761)
-            weights[3 * coarse, i] = w0 * norm
-            weights[3 * coarse + 1, i] = w1 * norm
-            weights[3 * coarse + 2, i] = w2 * norm
+            du[i], dv[i] = u - a, v - b
+            origin[i] = (
+                np.int64(a) * ALONG
+                + np.int64(b) * UP
+                + (np.int64(level) + coarse) * OUT
+                + np.int64(key >> np.uint64(32))
+            )
+        for k in range(3):
+            corner, weight = corners[3 * coarse + k], weights[3 * coarse + k]
+            for i in range(size):
+                upper = du[i] + dv[i] > 1
+                right, up = (upper if k == 0 else k == 1), (upper if k == 0 else k == 2)
+                bits = _scramble(np.uint32(origin[i] + np.uint32(ALONG if right else 0) + np.uint32(UP if up else 0)))
+                ou, ov = du[i] - np.float32(right), dv[i] - np.float32(up)
+                hat = np.float32(1) - max(abs(ou), abs(ov), abs(ou + ov))
+                across, along = np.float32(np.int8(bits >> np.uint32(16))), np.float32(np.int8(bits >> np.uint32(24)))
+                slope = across * (ou + np.float32(0.5) * ov) + (along + np.float32(0.5)) * np.float32(ROOT_3 / 2) * ov
+                corner[i], weight[i] = bits, share[i] * hat * slope
+                total[i] += weight[i] * weight[i]
+    for i in range(size):
+        total[i] = np.float32(1) / np.sqrt(total[i])
+    for k in range(CORNERS):
+        for i in range(size):
+            weights[k, i] *= total[i]
     return corners, weights
+
+
+@inlined
+def _scramble(bits: np.uint32) -> np.uint32:
+    """MurmurHash3's finaliser, in 32 bits so that it vectorises."""
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.uint32(bits ^ (bits >> np.uint32(16)))
 
 
 @kernel

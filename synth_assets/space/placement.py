@@ -10,8 +10,9 @@ from scipy.spatial import KDTree
 
 from synth_assets.errors import InputError
 from synth_assets.space.cells import cut_cells, outline_cells
-from synth_assets.space.compiled import kernel, new_key, random_bits
+from synth_assets.space.compiled import new_key
 from synth_assets.space.districts import find_districts
+from synth_assets.space.filling import QUADRANTS, SLICES, fill, find_patches
 from synth_assets.space.ground import Ground, fit_ground
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ BOUNDARY_PROBES = 64
 BOUNDARY_ROUNDS = 2000  # a cell with one probe in 64 inside fails all of them once in 10^13 points
 CANDIDATE_CELLS = 6
 POLE = 90.0
+LONG = 2.0  # the ratio of its sides past which a cell is sliced, not quartered
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,27 @@ class Cells:
         raise InputError("within: a part of the boundary is too thin to place points in. Simplify or widen it.")
 
     def _fill(self, cell: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        x, y = _fill(self.centres, self.half_axes, cell, POLE if self.ground.geographic else np.inf, new_key(rng))
+        x, y = fill(self.centres, self.half_axes, cell, POLE if self.ground.geographic else np.inf, new_key(rng))
         x = self.ground.wrap(x)
         east, north = self.decimals
         return x if east is None else x.round(east), y if north is None else y.round(north)
+
+    @cached_property
+    def _is_long(self) -> np.ndarray:
+        short, long = np.linalg.norm(self.half_axes * np.array([self.ground.squeeze, 1])[:, None], axis=1).T
+        return long > LONG * short
+
+    @cached_property
+    def _inverse_axes(self) -> np.ndarray:
+        return np.linalg.pinv(self.half_axes)
+
+    def patch(self, cell: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The patch that each point lies in, among those of its cell."""
+        return find_patches(self.centres, self._inverse_axes, self._is_long, cell, self.ground.unwrap(x), y)
+
+    def patch_centres(self) -> np.ndarray:
+        offsets = np.where(self._is_long[:, None, None], SLICES, QUADRANTS)
+        return (self.centres[:, None] + offsets @ self.half_axes.transpose(0, 2, 1)).reshape(-1, 2)
 
     def locate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The cell that each point fits best. A point with no location gets the cell of such rows, or the heaviest."""
@@ -99,20 +118,6 @@ class Cells:
         misfit += np.linalg.slogdet(spread)[1][near]
         cell[located] = near[np.arange(len(near)), misfit.argmin(1)]
         return cell
-
-
-@kernel
-def _fill(
-    centres: np.ndarray, half_axes: np.ndarray, cell: np.ndarray, pole: float, key: np.uint64
-) -> tuple[np.ndarray, np.ndarray]:
-    x, y = np.empty(len(cell)), np.empty(len(cell))
-    for i in range(len(cell)):
-        bits, c = random_bits(key, i), cell[i]
-        a, b = np.uint32(bits) / 2.0**31 - 1, np.uint32(bits >> np.uint64(32)) / 2.0**31 - 1
-        x[i] = centres[c, 0] + half_axes[c, 0, 0] * a + half_axes[c, 0, 1] * b
-        north = centres[c, 1] + half_axes[c, 1, 0] * a + half_axes[c, 1, 1] * b
-        y[i] = np.copysign(2 * pole, north) - north if abs(north) > pole else north
-    return x, y
 
 
 def fit_cells(
@@ -154,7 +159,7 @@ def fit_cells(
             centres, half_axes = np.vstack([centres, spot]), np.vstack([half_axes, np.zeros((1, 2, 2))])
     weights = np.bincount(cell[cell >= 0]) / (cell >= 0).sum()
     cell[cell < 0] = weights.argmax()  # too few to keep a share of their own
-    return Cells(ground, centres, half_axes, weights, decimals if isinstance(decimals, tuple) else (decimals, decimals), bound), cell
+    return Cells(ground, centres, half_axes, weights, decimals, bound), cell
 
 
 def _placeholders(x: np.ndarray, y: np.ndarray, located: np.ndarray) -> list[np.ndarray]:

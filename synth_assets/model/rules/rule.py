@@ -69,9 +69,11 @@ class Forced:
     def columns(self) -> tuple[str, ...]:
         return self.key, self.column
 
+    def applies(self, encoded: Encoded) -> np.ndarray:
+        return np.logical_or.reduce([holds(encoded[self.key], case) for case in self.cases])
+
     def broken(self, encoded: Encoded) -> np.ndarray:
-        applies = np.logical_or.reduce([holds(encoded[self.key], case) for case in self.cases])
-        return applies & ~holds(encoded[self.column], self.value)
+        return self.applies(encoded) & ~holds(encoded[self.column], self.value)
 
 
 @dataclass(frozen=True)

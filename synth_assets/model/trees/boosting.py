@@ -15,7 +15,7 @@ from synth_assets.space.compiled import inlined, kernel
 
 MAX_TREES = 150
 PATIENCE = 6
-TREE_COST = T("cost", 0.0004)  # nats a row that a tree must gain, since each slows the sampler
+TREE_COST = T("cost", 0.0002)  # nats a row that a tree must gain, since each slows the sampler
 RATE = T("rate", 0.25)
 SEARCH_ROWS = 10_000  # each tree's splits are chosen on this many rows, in rotation
 LEAST_ROWS = T("least", 10)
