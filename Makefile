@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-cache
 
 constraints: $(BIN)/python  ## Pin the dependencies again, after a change to pyproject.toml
 	$(BIN)/python -m pip install --quiet uv

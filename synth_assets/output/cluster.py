@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,8 +37,8 @@ def on_cluster(
         raise InputError(f"cluster: no dask scheduler answers at {address}.") from None
     with client:
         _require_same_version(client)
-        task = {"plan": plan, "model_folder": model_folder, "folder": folder, "version": code_version()}
-        pending, rows = set(client.map(_work, tiles, pure=False, **task)), 0
+        work = partial(_work, plan=plan, model_folder=model_folder, folder=folder, version=code_version())
+        pending, rows = set(client.map(work, tiles, pure=False)), 0
         while pending:
             with suppress(TimeoutError):
                 distributed.wait(pending, timeout=pulse)

@@ -36,6 +36,13 @@ def file_digest(path: Path) -> str:
     return _digests[state]
 
 
+def rename(path: Path, target: Path) -> Path:
+    """A rename counts as a touch, and would otherwise have the file read again."""
+    digest = file_digest(path)
+    _digests[file_state(path.replace(target))] = digest
+    return target
+
+
 def member_files(path: Path) -> list[Path]:
     """The files that make up an input: a table's parts and sidecars, or any other file alone."""
     return [path] if path.is_file() and not format_of(path) else source_files(path)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synth_assets.output.files import flush, link_or_copy, partial_path, remove_partials
-from synth_assets.output.fingerprints import code_version, file_digest, fingerprint
+from synth_assets.output.fingerprints import code_version, file_digest, fingerprint, rename
 from synth_assets.output.geoparquet import write_parquet
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def write_tile(
     try:
         write_parquet(partial, batches(), model.arrow_schema, model.schema, {STAMP: plan_stamp(plan)})
         flush(partial)
-        return _describe(partial.replace(folder / f"tile-{tile.key}.{file_digest(partial)}.parquet"))
+        return _describe(rename(partial, folder / f"tile-{tile.key}.{file_digest(partial)}.parquet"))
     finally:
         partial.unlink(missing_ok=True)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from synth_assets.model.plan import Plan, Tile
 
 PULSE_SECONDS = 0.25  # how often progress is reported, and so how soon a cancel is noticed
+LEAST_ROW_BYTES = 1 / 8  # a single boolean
 AMPLE_ROW_BYTES = 100_000  # with this much disk for each row, no trial of their size is needed
 
 
@@ -63,6 +64,7 @@ def fill(
     missing = sorted((tile for tile in plan.tiles if tile.key not in found), key=lambda tile: -tile.rows)
     if missing:
         total, start = sum(tile.rows for tile in missing), time.monotonic()
+        require_space(folder, total * LEAST_ROW_BYTES)
         if total * AMPLE_ROW_BYTES > free_bytes(folder):
             require_space(folder, total * _row_bytes(model, plan, missing[0]))
         if cluster:

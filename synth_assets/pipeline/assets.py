@@ -97,7 +97,7 @@ def _source(dataset: Dataset) -> dg.AssetsDefinition:
     )
     def source() -> Iterator[dg.ObserveResult]:
         size = sum(file.stat().st_size for path in dataset.inputs for file in member_files(path))
-        details = {"path": dg.MetadataValue.path(str(dataset.source)), "bytes": size}
+        details: metadata.Metadata = {"path": dg.MetadataValue.path(str(dataset.source)), "bytes": size}
         yield dg.ObserveResult(asset_key=key, data_version=source_version(dataset), metadata=details)
 
     return source

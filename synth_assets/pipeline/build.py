@@ -17,7 +17,7 @@ from synth_assets.output.private import Store
 from synth_assets.output.publishing import CURRENT, REJECTED, SYNTHETIC, files_under
 from synth_assets.output.staging import remove_staging, staging_folder
 from synth_assets.output.tiles import TileFile, gather_tiles, plan_stamp
-from synth_assets.output.workers import Progress, fill
+from synth_assets.output.workers import LEAST_ROW_BYTES, Progress, fill
 from synth_assets.pipeline import drift
 from synth_assets.pipeline.dataset import Dataset
 from synth_assets.pipeline.findings import GATES, REPORT, SUMMARIES
@@ -111,7 +111,7 @@ class Build(ExitStack):
     def read(self, upstream: Any = None) -> Table:
         """The real table, from the source file or else from the value of the user's asset."""
         files = [self.config.source] if self.config.source else []
-        require_space(self.out, self.config.rows or 0)  # at a byte a row: their true size is known after the fit
+        require_space(self.out, (self.config.rows or 0) * LEAST_ROW_BYTES)  # their true size is known after the fit
         given = None if files else ingest(upstream, self.config)
         with atomic(self.store.folder / SOURCE_VERSION) as partial:
             partial.write_text(self._pinned(files)[0] if given is None else table_digest(given.rows))

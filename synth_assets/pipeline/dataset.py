@@ -56,7 +56,8 @@ def load_dataset(path: Path, overrides: Mapping[str, Any] | None = None) -> Data
         raise InputError(f'{path} names no source. Add a line "source: FILE".')
     name = asset_name(config.name or stem(path))
     folder = path.parent if is_config(path) else Path.cwd()
-    return Dataset(name, config, config.output or folder / "out" / name, path)
+    out = config.output or folder / "out" / name
+    return Dataset(name, config, out.resolve(), path)
 
 
 def is_config(path: Path) -> bool:

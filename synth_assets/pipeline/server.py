@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import sys
 from collections.abc import Sequence
@@ -53,4 +54,6 @@ def serve(paths: Sequence[Path], port: int) -> NoReturn:
         "--module-name",
         "synth_assets.pipeline.location",
     ]
+    # A shell starts background jobs with SIGINT ignored, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [sys.executable, *command], environment)

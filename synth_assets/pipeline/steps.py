@@ -33,12 +33,16 @@ class Step:
     make: Callable[["Build", Path], Any] | None = None  # is given a folder for its files; None if Build has a method
 
 
+def _call(function: Callable[..., Any], needs: tuple[str, ...], build: "Build") -> Any:
+    return function(*map(build.result, needs), build.config)
+
+
 def _stage(function: Callable[..., Any], description: str, *needs: str) -> Step:
-    return Step(description, needs, make=lambda build, folder: function(*map(build.result, needs), build.config))
+    return Step(description, needs, make=lambda build, folder: _call(function, needs, build))
 
 
 def _model(build: "Build", folder: Path) -> "Model":
-    model = stages.model(*map(build.result, STEPS["model"].needs), build.config)
+    model = _call(stages.model, STEPS["model"].needs, build)
     model.save(folder / MODEL)
     return model
 

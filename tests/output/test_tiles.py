@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import duckdb
@@ -110,7 +111,11 @@ def test_an_interrupt_stops_the_workers_and_leaves_no_part_of_a_tile(model, stag
     assert names(staging) == []
 
 
-def test_more_rows_than_the_disk_holds_are_refused(model, staging, tmp_path):
-    with pytest.raises(sa.InputError, match="MB free"):
-        fill(model, model.plan(10**12), staging, tmp_path)
+@pytest.mark.parametrize("rows", [100_000, 10**12])
+def test_more_rows_than_the_disk_holds_are_refused(model, staging, tmp_path, monkeypatch, rows):
+    usage = shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=1_000_000))
+    with pytest.raises(sa.InputError, match="1 MB free"):
+        fill(model, model.plan(rows), staging, tmp_path)
     assert names(staging) == []
+    fill(model, model.plan(10_000), staging, tmp_path)
