@@ -10,7 +10,9 @@ from synth_assets.model.kinds.shapes import Shapes
 from synth_assets.model.kinds.sites import SITE, Sites
 from synth_assets.model.plan import Plan, Tile, make_plan
 from synth_assets.model.sampler import Sampler
+from synth_assets.space.placement import Cells
 from synth_assets.space.tiling import assign_tiles, share_rows
+from synth_assets.tables.schema import Schema
 
 BLOCK_ROWS = 16_384  # a block's predictors stay in the processor's cache
 
@@ -27,13 +29,22 @@ class Span:
 
 @dataclass(frozen=True)
 class Dealer:
+    schema: Schema
     sampler: Sampler
     shapes: Shapes | None
     tiles: int
     source_rows: int
 
     @property
-    def _sites(self) -> Sites | None:
+    def cells(self) -> Cells | None:
+        return self.sampler.setting.cells if self.sampler.setting else None
+
+    def field_key(self, key: np.uint64) -> np.uint64 | None:
+        """For `Sampler.start`: None spares a model with no neighbourhood field the work of one."""
+        return key if any(step.field_share for step in self.sampler.steps) else None
+
+    @property
+    def sites(self) -> Sites | None:
         return self.sampler.setting.sites if self.sampler.setting else None
 
     @cached_property
@@ -50,7 +61,7 @@ class Dealer:
         return make_plan(rows, seed, fingerprint, self._layout[2], self._site_start)
 
     def _site_start(self, rows: np.ndarray) -> np.ndarray:
-        return self._sites.schedule.first_row(self._sites.schedule.site_of(rows)) if self._sites else rows
+        return self.sites.schedule.first_row(self.sites.schedule.site_of(rows)) if self.sites else rows
 
     def _spreads(self, plan: Plan) -> bool:
         return self.shapes is not None and plan.rows <= self.shapes.style.capacity * self.source_rows
@@ -70,11 +81,11 @@ class Dealer:
         order, cumulative, _ = self._layout
         rng = plan.rng(span.tile.column, span.tile.row, span.number)
         position = share_rows(cumulative, plan.rows, plan.offset, span.start, span.stop)
-        if self._sites:
-            site = self._sites.schedule.site_of(np.arange(span.start, span.stop))
+        if self.sites:
+            site = self.sites.schedule.site_of(np.arange(span.start, span.stop))
             _, first, counts = np.unique(site, return_index=True, return_counts=True)
             cell = order[position[first + rng.integers(counts)]]
-            values = self._sites.draw_rows(self.sampler, cell, counts, rng, plan.field_key) | {SITE: site}
+            values = self.sites.draw_rows(self.sampler, cell, counts, rng, plan.field_key) | {SITE: site}
         else:
             values = self.sampler.draw(order[position], rng, plan.field_key)
         room = np.isin(np.arange(len(order)), order[position[0] : position[-1] + 1]) if self._spreads(plan) else None

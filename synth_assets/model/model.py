@@ -1,9 +1,11 @@
 """A fitted model: sampling from it, saving it and loading it."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from os import cpu_count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,25 +13,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from synth_assets.errors import InputError
 from synth_assets.model import storage
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
+from synth_assets.model.decoding import Values, arrow_fields, decode, geometry_of, variable_of
 from synth_assets.model.kinds.shapes import WKB, Shapes
 from synth_assets.model.kinds.sites import SITE
-from synth_assets.model.kinds.trips import TO_X, TO_Y
 from synth_assets.model.plan import Plan, Tile
 from synth_assets.model.rules import Rules
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
 from synth_assets.model.variables import title
-from synth_assets.tables.copies import copied_coordinates
-from synth_assets.tables.encoding import decode_column
 from synth_assets.tables.frames import to_frame
-from synth_assets.tables.geometry import point_wkb
 from synth_assets.tables.schema import Schema, Table
-from synth_assets.tables.standins import stand_ins
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from synth_assets.model.steering.filling import Filler
+    from synth_assets.model.steering.strata import Sifter
 
 BATCH_VALUES = 2_000_000  # in a batch, which becomes one row group
 SHAPE_VALUES = 24  # about as many as a polygon's coordinates
@@ -60,8 +62,7 @@ class Model:
 
     @cached_property
     def arrow_schema(self) -> pa.Schema:
-        geometry = [(self.schema.geometry, pa.binary())] if self.schema.location else []
-        return pa.schema([*((column.name, column.type) for column in self.schema.columns), *geometry])
+        return arrow_fields(self.schema)
 
     def summary(self) -> dict[str, Any]:
         steps = [
@@ -79,66 +80,82 @@ class Model:
 
     @cached_property
     def _dealer(self) -> Dealer:
-        return Dealer(self.sampler, self.shapes, self.tiles, self.source_rows)
+        return Dealer(self.schema, self.sampler, self.shapes, self.tiles, self.source_rows)
 
     def plan(
         self, rows: int | None = None, seed: int = 0, *, at: Any = None, where: Any = None, mix: Any = None
     ) -> Plan:
-        if at is not None or where or mix:
-            raise NotImplementedError
-        return self._dealer.plan(self.source_rows if rows is None else rows, seed, self.fingerprint)
+        """The same arguments as `sample` takes."""
+        keys = [key for key, value in (("at", at), ("where", where), ("mix", mix or None)) if value is not None]
+        if keys and self._dealer.sites:
+            raise InputError(
+                f"{keys[0]} cannot steer a model of sensors, which draws each site's series whole. "
+                "Fit it with site: none to draw rows one by one, or filter an unsteered sample."
+            )
+        if at is not None:
+            from synth_assets.model.steering.filling import plan_features
 
-    @cached_property
-    def _variable_of(self) -> dict[str, str]:
-        """For each column that is drawn, the name that its values go by."""
-        names = {column.name: column.name for column in self.schema.columns if column.is_modelled}
-        for place, axes in ((self.schema.location, (X, Y)), (self.schema.destination, (TO_X, TO_Y))):
-            names |= {place.x: axes[0], place.y: axes[1]} if place and place.x and place.y else {}
-        return names
+            if len(keys) > 1:
+                raise InputError(f"at cannot go with {keys[1]}. Give the features the columns that they should have.")
+            return plan_features(self._dealer, rows, seed, self.fingerprint, at)
+        rows = self.source_rows if rows is None else rows
+        if keys:
+            from synth_assets.model.steering.strata import plan_strata
 
-    def _decode(self, values: dict[str, np.ndarray], row_numbers: np.ndarray, *, geometry: bool) -> pa.Table:
-        drawn = {column: values[name] for column, name in self._variable_of.items()}
-        drawn |= copied_coordinates(values[X], values[Y], self.schema) if self.schema.copies else {}
-        sites = self.sampler.setting.sites if self.sampler.setting else None
-        numbers = dict.fromkeys(sites.keys, values.get(SITE, row_numbers)) if sites else {}
-        arrays = {
-            column.name: decode_column(drawn[column.name], column)
-            if column.name in drawn
-            else stand_ins(column, numbers.get(column.name, row_numbers))
-            for column in self.schema.columns
-        }
-        if self.schema.location and geometry:
-            wkb = pa.array(values[WKB], pa.binary()) if WKB in values else point_wkb(values[X], values[Y])
-            arrays[self.schema.geometry] = wkb
-        return pa.table(arrays)
+            return plan_strata(self._dealer, rows, seed, self.fingerprint, where, mix)
+        return self._dealer.plan(rows, seed, self.fingerprint)
+
+    def _drawer(self, plan: Plan) -> "Dealer | Sifter":
+        if not plan.strata:
+            return self._dealer
+        from synth_assets.model.steering.strata import Sifter
+
+        return Sifter(self._dealer, plan.strata)
+
+    def _filler(self, plan: Plan) -> "Filler | None":
+        if not plan.features:
+            return None
+        from synth_assets.model.steering.filling import Filler
+
+        return Filler(self._dealer, plan, plan.features)
+
+    def _decode(self, values: Values, row_numbers: np.ndarray, *, geometry: bool) -> pa.Table:
+        sites = self._dealer.sites
+        arrays = decode(self.schema, values, row_numbers, site_keys=sites.keys if sites else ())
+        shapes = {self.schema.geometry: geometry_of(values)} if self.schema.location and geometry else {}
+        return pa.table(arrays | shapes)
 
     def batches(self, plan: Plan, tile: Tile) -> Iterator[pa.Table]:
-        """A tile's rows, a bounded number at a time."""
-        spans = self._dealer.spans(plan, tile)
-        width = len(self.schema.columns) + (SHAPE_VALUES if self.shapes else 3)
-        per_batch = max(BATCH_VALUES // BLOCK_ROWS // width, 1)
-        for first in range(0, len(spans), per_batch):
-            yield pa.concat_tables(
-                self._decode(self._dealer.draw(plan, span), np.arange(span.start, span.stop), geometry=True)
-                for span in spans[first : first + per_batch]
-            )
+        """A tile's rows, a bounded number at a time, with the columns of `plan.layout`."""
+        drawer, filler = self._drawer(plan), self._filler(plan)
+
+        def drawn(span: Span) -> pa.Table:
+            return self._decode(drawer.draw(plan, span), np.arange(span.start, span.stop), geometry=True)
+
+        blocks = map(filler.fill, filler.parts(tile)) if filler else map(drawn, drawer.spans(plan, tile))
+        width = len(plan.layout(self.schema).columns) + (SHAPE_VALUES if self.shapes else 3)
+        while batch := list(islice(blocks, max(BATCH_VALUES // BLOCK_ROWS // width, 1))):
+            yield pa.concat_tables(batch)
 
     def _rows(self, plan: Plan, *, geometry: bool) -> pa.Table:
-        """The plan's rows in a seeded shuffled order."""
+        """The plan's rows: in the order of `at`, or else in a seeded shuffled one."""
         if not plan.rows:
-            return self.arrow_schema.empty_table()
-        types = dict.fromkeys([*self._variable_of.values(), *([X, Y] if self.schema.location else [])], "f8")
+            return arrow_fields(plan.layout(self.schema)).empty_table()
+        if filler := self._filler(plan):
+            with ThreadPoolExecutor(cpu_count()) as pool:
+                return pa.concat_tables(pool.map(filler.fill, chain.from_iterable(map(filler.parts, plan.tiles))))
+        types = dict.fromkeys([*variable_of(self.schema).values(), *([X, Y] if self.schema.location else [])], "f8")
         types |= ({SITE: "i8"} if self.schema.site else {}) | ({WKB: "O"} if self.shapes else {})
-        values = {name: np.empty(plan.rows, dtype) for name, dtype in types.items()}
+        drawer, values = self._drawer(plan), {name: np.empty(plan.rows, dtype) for name, dtype in types.items()}
 
         def fill(span: Span) -> None:
-            drawn = self._dealer.draw(plan, span)
+            drawn = drawer.draw(plan, span)
             for name, column in values.items():
                 column[span.start : span.stop] = drawn[name]
 
         with ThreadPoolExecutor(cpu_count()) as pool:
             shuffle = pool.submit(plan.rng().permutation, plan.rows)
-            list(pool.map(fill, [span for tile in plan.tiles for span in self._dealer.spans(plan, tile)]))
+            list(pool.map(fill, [span for tile in plan.tiles for span in drawer.spans(plan, tile)]))
             order = shuffle.result()
             shuffled = dict(zip(types, pool.map(lambda name: values.pop(name).take(order), types), strict=True))
         return self._decode(shuffled, order, geometry=geometry)
@@ -147,11 +164,30 @@ class Model:
         plan = self.plan(rows, seed)
         return Table(self._rows(plan, geometry=True), self.schema, plan.rows)
 
-    def sample(self, rows: int | None = None, seed: int = 0, *, geometry: bool = True) -> "pd.DataFrame":
-        """The rows that the pipeline writes for this seed, shuffled. By default, as many as the source has."""
-        location = self.schema.location
+    def sample(
+        self,
+        rows: int | None = None,
+        seed: int = 0,
+        *,
+        geometry: bool = True,
+        at: Any = None,
+        where: str | None = None,
+        mix: Mapping[str, Mapping[Any, float]] | None = None,
+    ) -> "pd.DataFrame":
+        """The rows that the pipeline writes for this seed, shuffled. By default, as many as the source has.
+
+        `where` is a condition that every row meets, and `mix` the shares of a category's levels. `at` is a frame or a
+        file of features, which come back in their order with the columns that they lack.
+        """
+        plan, location = self.plan(rows, seed, at=at, where=where, mix=mix), self.schema.location
+        for note in plan.notes:
+            warnings.warn(note, stacklevel=2)
+        if plan.features:
+            from synth_assets.model.steering.filling import as_frame
+
+            return as_frame(self._rows(plan, geometry=True), plan.layout(self.schema), at, geometry=geometry)
         needs_wkb = geometry and location is not None and (location.x is None or self.shapes is not None)
-        return to_frame(self._rows(self.plan(rows, seed), geometry=needs_wkb), self.schema, geometry=geometry)
+        return to_frame(self._rows(plan, geometry=needs_wkb), self.schema, geometry=geometry)
 
 
 def load(folder: Path | str) -> Model:

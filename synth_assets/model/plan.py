@@ -3,11 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from synth_assets.errors import InputError
 from synth_assets.space.tiling import tile_grid, tile_keys
+from synth_assets.tables.schema import Schema
+
+if TYPE_CHECKING:
+    from synth_assets.model.steering.features import Features
+    from synth_assets.model.steering.strata import Stratum
 
 SAMPLER_VERSION = 1  # raise it with any change that makes a stored model give other rows
 MAX_ROWS = 10**12
@@ -29,6 +35,16 @@ class Plan:
     fingerprint: str
     stream: int  # a hash of the seed, the model and the sampler's version
     tiles: tuple[Tile, ...]
+    strata: "tuple[Stratum, ...]" = ()  # under `where` or `mix`
+    features: "Features | None" = None  # under `at`
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.features.notes if self.features else ()
+
+    def layout(self, schema: Schema) -> Schema:
+        """Of the rows that are drawn: the model's `schema`, unless `at` adds columns or a geometry of its own."""
+        return (self.features and self.features.layout) or schema
 
     def rng(self, *path: int) -> np.random.Generator:
         """The stream of a block, by its tile's column and row and its own number; with no path, the plan's own."""
@@ -44,11 +60,18 @@ class Plan:
 
 
 def make_plan(
-    rows: int, seed: int, model: str, tile_shares: np.ndarray, align: Callable[[np.ndarray], np.ndarray] = np.asarray
+    rows: int,
+    seed: int,
+    model: str,
+    tile_shares: np.ndarray,
+    align: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    *,
+    steering: str = "",
 ) -> Plan:
     """`model` is its fingerprint, and `tile_shares` the cumulative share of the rows at the end of each tile.
 
-    `align` moves each tile's end back to a row at which one may start.
+    `align` moves each tile's end back to a row at which one may start. `steering` tells steered plans apart. It
+    leaves the stream alone, so that they share the unsteered plan's neighbourhood field.
     """
     for name, value, low, high in (("rows", rows, 0, MAX_ROWS), ("seed", seed, 0, 2**128)):
         if (
@@ -68,7 +91,7 @@ def make_plan(
             tile_keys(len(ends)), tile_grid(len(ends)), [0, *ends], ends, strict=False
         )
     )
-    return Plan(rows, seed, sha256(f"{stream} {rows}".encode()).hexdigest()[:16], stream, tiles)
+    return Plan(rows, seed, sha256(f"{stream} {rows} {steering}".encode()).hexdigest()[:16], stream, tiles)
 
 
 def _offset(stream: int) -> float:

@@ -29,6 +29,7 @@ def _parts() -> dict[str, type]:
         guess,
         heaping,
         latent,
+        leaning,
         marginal,
         model,
         odds,
@@ -52,7 +53,7 @@ def _parts() -> dict[str, type]:
         *(placement.Cells, ground.Ground, boundary.Boundary, regions.Regions, extent.Extent),
         *(layers.RasterLayer, layers.AttributeLayer, layers.DistanceLayer, layers.Window),
         *(step.Step, step.Guard, variables.Variable, scale.Scale, marginal.Marginal, heaping.Heaping, body.Body),
-        *(odds.Odds, shares.Shares, latent.ChainLatent, guess.Guess, forest.Forest, tree.Tree),
+        *(leaning.Leanings, odds.Odds, shares.Shares, latent.ChainLatent, guess.Guess, forest.Forest, tree.Tree),
         *(copula.Copula, copula.CopulaLatent, families.Family),
         *(
             finding.Rules,

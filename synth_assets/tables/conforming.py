@@ -11,7 +11,7 @@ from synth_assets.config import Config
 from synth_assets.errors import InputError, suggestion
 from synth_assets.tables.encoding import decode_column, encode_column
 from synth_assets.tables.formats.source import Source
-from synth_assets.tables.geometry import centroids, point_wkb, shapes
+from synth_assets.tables.geometry import as_points, centroids, point_wkb, shapes
 from synth_assets.tables.inference.kinds import kind_of, storable, stored_times
 from synth_assets.tables.inference.pairs import find_pairs
 from synth_assets.tables.outlines import find_geometry, to_wkb
@@ -37,27 +37,31 @@ def conform_batches(
     `config` gives the layer, encoding and delimiter, where the table is the config's own source.
     """
     opened = open_source(source, config or Config())
-    conventions = Conventions(schema.decimal or opened.decimal, schema.day_first)
     for batch in opened.batches:
-        found = {name: storable(batch[name]) for name in batch.column_names}
-        geometry = _geometry(found, opened, schema, conventions)
-        if geometry is not None and schema.location and schema.location.x and schema.location.y:
-            for name, axis in ((schema.location.x, 0), (schema.location.y, 1)):
-                if name not in found:
-                    found[name] = pa.array(centroids(geometry)[axis], from_pandas=True)
-        arrays = {}
-        for column in schema.columns:
-            if column.name in found:
-                arrays[column.name] = _conformed(found[column.name], column, opened.untyped, conventions)
-            elif not partial and (column.is_modelled or column.role == "coordinate"):
-                raise InputError(f'The table lacks the column "{column.name}".{suggestion(column.name, found)}')
-            elif not partial:
-                arrays[column.name] = pa.nulls(batch.num_rows, column.type)
-        if geometry is not None:
-            arrays[schema.geometry] = geometry
-        elif schema.location and schema.location.x is None and not partial:
-            raise InputError("The table has no geometry, and the real one has.")
-        yield pa.table(arrays) if arrays else batch.select([])
+        yield conform_batch(batch, opened, schema, partial=partial)
+
+
+def conform_batch(batch: pa.Table, opened: Source, schema: Schema, *, partial: bool = False) -> pa.Table:
+    conventions = Conventions(schema.decimal or opened.decimal, schema.day_first)
+    found = {name: storable(batch[name]) for name in batch.column_names}
+    geometry = _geometry(found, opened, schema, conventions)
+    if geometry is not None and schema.location and schema.location.x and schema.location.y:
+        axes = (schema.location.x, schema.location.y)
+        for name, values in zip(axes, () if found.keys() >= set(axes) else centroids(geometry), strict=False):
+            found.setdefault(name, pa.array(values, from_pandas=True))
+    arrays = {}
+    for column in schema.columns:
+        if column.name in found:
+            arrays[column.name] = _conformed(found[column.name], column, opened.untyped, conventions)
+        elif not partial and (column.is_modelled or column.role == "coordinate"):
+            raise InputError(f'The table lacks the column "{column.name}".{suggestion(column.name, found)}')
+        elif not partial:
+            arrays[column.name] = pa.nulls(batch.num_rows, column.type)
+    if geometry is not None:
+        arrays[schema.geometry] = geometry
+    elif schema.location and schema.location.x is None and not partial:
+        raise InputError("The table has no geometry, and the real one has.")
+    return pa.table(arrays) if arrays else batch.select([])
 
 
 def _geometry(found: dict[str, pa.Array], source: Source, schema: Schema, conventions: Conventions) -> pa.Array | None:
@@ -86,6 +90,8 @@ def _reprojected(wkb: pa.Array, crs: str | None, wanted: str | None) -> pa.Array
     if pyproj.CRS(crs).equals(wanted, ignore_axis_order=True):
         return wkb
     move = pyproj.Transformer.from_crs(crs, wanted, always_xy=True).transform
+    if points := as_points(wkb):
+        return point_wkb(*move(*points))
     return pa.array(shapely.to_wkb(shapely.transform(shapes(wkb), move, interleaved=False)), pa.binary())
 
 

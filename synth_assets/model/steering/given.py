@@ -1,0 +1,119 @@
+"""Rows with some columns given, by sampling and importance resampling (Rubin 1987).
+
+A given column is put in at its own step, so that all later ones follow from it exactly. For the steps before it,
+each row has many candidates, of which one is picked by how well the given values fit it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from synth_assets.model.block import Block
+from synth_assets.model.dealing import BLOCK_ROWS
+from synth_assets.model.decoding import Values
+from synth_assets.model.sampler import Sampler
+from synth_assets.model.steering.blocks import joined, put
+from synth_assets.model.steering.chances import has_likelihood, log_closeness, log_likelihood, rarity
+from synth_assets.model.steering.solving import Solver
+from synth_assets.model.step import Step
+
+LIKE_IT = 12  # candidates are so many that about this number are as far out as the row's rarest given value
+MAX_CANDIDATES = 512
+BROKEN = -1e9  # the log-weight of a candidate that breaks a rule: it wins only where all do
+ROUNDS = 4  # for a row that breaks a rule, with 4, 16 and 64 tries in the later ones
+
+
+@dataclass(frozen=True)
+class Conditioner:
+    sampler: Sampler
+    given: frozenset[str]
+
+    @cached_property
+    def _steps(self) -> tuple[Step, ...]:
+        """A rule on given columns alone is the user's to keep."""
+        free = {step.variable.name for step in self.sampler.steps} - self.given
+        return tuple(
+            replace(step, guards=tuple(guard for guard in step.guards if free.intersection(guard.rule.columns)))
+            for step in self.sampler.steps
+        )
+
+    @cached_property
+    def _telling(self) -> list[int]:
+        """The given steps that say something of what is drawn before them, or jointly with them."""
+        is_given = [step.variable.name in self.given for step in self._steps]
+        return [
+            k
+            for k, step in enumerate(self._steps)
+            if is_given[k] and not all(is_given) and (not all(is_given[:k]) or not has_likelihood(step))
+        ]
+
+    def draw(self, block: Block, given: Values, rng: np.random.Generator) -> Values:
+        """Every variable, for rows that have their place. Where `given` leaves no way to keep a rule, it is broken."""
+        values, broken = self._attempt(block, given, np.arange(len(block)), rng)
+        pending = np.flatnonzero(broken)
+        for round_ in range(1, ROUNDS):
+            if not len(pending):
+                break
+            rows = pending.repeat(max(min(4**round_, BLOCK_ROWS // len(pending)), 1))
+            again, broken = self._attempt(block, given, rows, rng)
+            good = rng.permutation(np.flatnonzero(~broken))
+            mended, first = np.unique(rows[good], return_index=True)
+            for name, column in values.items():
+                column[mended] = again[name][good[first]]
+            pending = np.setdiff1d(pending, mended, assume_unique=True)
+        return values
+
+    def _attempt(
+        self, placed: Block, given: Values, rows: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Values, np.ndarray]:
+        """The values of these rows, and which of them break a rule."""
+        if self._telling:
+            counts = self._candidates(given, rows)
+            parts = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(counts.cumsum() // BLOCK_ROWS)) + 1)
+            picked = [self._pick(placed, given, rows[part], counts[part], rng) for part in parts]
+            block, broken = joined([own for own, _ in picked]), np.concatenate([own for _, own in picked])
+        else:
+            block, broken = placed.take(rows), np.zeros(len(rows), bool)
+        for step in self._steps[max(self._telling, default=-1) + 1 :]:
+            if step.variable.name in self.given:
+                put(step, block, given[step.variable.name][rows])
+            else:
+                broken[self.sampler.advance(step, block, rng)[1]] = True
+        return block.values, broken
+
+    def _candidates(self, given: Values, rows: np.ndarray) -> np.ndarray:
+        steps = [self._steps[k] for k in self._telling]
+        needs = [(1 if has_likelihood(step) else 3) / rarity(step, given[step.variable.name][rows]) for step in steps]
+        return np.minimum(LIKE_IT * np.sum(needs, axis=0), MAX_CANDIDATES).astype(np.int64)
+
+    def _pick(
+        self, placed: Block, given: Values, rows: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Block, np.ndarray]:
+        """One of each row's candidates, drawn up to the last telling step, and whether it breaks a rule."""
+        tried, steps = rows.repeat(counts), self._steps[: self._telling[-1] + 1]
+        block, fit, broken = placed.take(tried), np.zeros(len(tried)), np.zeros(len(tried), bool)
+        states = {}
+        for k, step in enumerate(steps):
+            name = step.variable.name
+            if name not in self.given:
+                draw, failed = self.sampler.advance(step, block, rng)
+                broken[failed], states[name] = True, draw.state
+                continue
+            values = given[name][tried]
+            if k in self._telling and has_likelihood(step):
+                fit += log_likelihood(step, block, values, rng)
+            elif k in self._telling:
+                draw = self.sampler.advance(replace(step, guards=()), block, rng)[0]
+                fit += log_closeness(step.variable, draw.values, values)
+                states[name] = draw.state
+            put(step, block, values)
+            for guard in step.guards:
+                broken |= guard.rule.broken(block.values) & (rng.random(len(block)) >= guard.tolerated)
+        # The highest of the log-weights plus Gumbel noise is a draw in proportion to the weights.
+        race, firsts = fit + broken * BROKEN + rng.gumbel(size=len(fit)), counts.cumsum() - counts
+        leaders = np.flatnonzero(race == np.maximum.reduceat(race, firsts).repeat(counts))
+        picked = leaders[np.searchsorted(leaders, firsts)]
+        block = block.take(picked)
+        own = {name: np.zeros(len(picked)) if state is None else state[picked] for name, state in states.items()}
+        return block, broken[picked] | Solver(steps, self.given, own).solve(block)

@@ -1,0 +1,120 @@
+"""Rows that meet a condition, by rejection: a candidate leaves at the first step that rules it out.
+
+Cells that a region cannot reach offer no candidates, and a class that depends on the place alone is drawn directly.
+Neither changes the distribution, which is that of the matching rows in an endless unconditioned sample.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from synth_assets.model.block import Block
+from synth_assets.model.dealing import BLOCK_ROWS, Dealer
+from synth_assets.model.decoding import Values, columns_of
+from synth_assets.model.expressions import Expression
+from synth_assets.model.sampler import Points
+from synth_assets.model.setting import X, Y
+from synth_assets.model.steering.blocks import joined
+from synth_assets.model.steering.classes import Class
+from synth_assets.model.steering.where import Where
+from synth_assets.space.tiling import share_rows
+
+AUDIT = 64  # one candidate in this many is taken through every step, to learn whether it would have broken a rule
+TRIES_IN_PLACE = 32  # about as many as the sampler gives a row before it moves to another cell
+POINT, ENTRY = -2, -1  # when a column is known, if no step draws it
+
+
+@dataclass(frozen=True)
+class Sieve:
+    dealer: Dealer
+    where: Where
+    field_key: np.uint64
+    weights: np.ndarray  # of the cells, as sources of candidates
+    direct: Class | None = None
+
+    @cached_property
+    def _due(self) -> dict[int, Where]:
+        """The conjuncts by the step after which they can be judged."""
+        known = dict.fromkeys([*self.where.axes, *self.where.regions], POINT)
+        known |= {step.variable.name: k for k, step in enumerate(self.dealer.sampler.steps)}
+        due: dict[int, list[Expression]] = {}
+        for part in self.where.conjuncts:
+            due.setdefault(max(known.get(name, ENTRY) for name in part.columns), []).append(part)
+        return {k: replace(self.where, conjuncts=tuple(parts)) for k, parts in due.items()}
+
+    def sift(self, candidates: int, rng: np.random.Generator) -> Values:
+        """The matching rows among so many candidates, in the order of their cells. Empty if there are none."""
+        cumulative = rng.multinomial(candidates, self.weights / self.weights.sum()).cumsum()
+        blocks = (
+            share_rows(cumulative, candidates, 0.5, start, min(start + BLOCK_ROWS, candidates))
+            for start in range(0, candidates, BLOCK_ROWS)
+        )
+        decided, steps = max(self._due) + 1, len(self.dealer.sampler.steps)
+        passed = [block for cell in self._with_retries(blocks, rng) if (block := self._decide(cell, decided, rng))]
+        block = self._advance(joined(passed), range(max(decided, 0), steps), rng) if passed else None
+        if not block:
+            return {}
+        values = self.dealer.with_shapes(block.values, rng)
+        kept = self._meeting(self.where, values)  # a shape's centroid may have moved
+        return {name: column[kept] for name, column in values.items()}
+
+    def _with_retries(self, blocks: Iterator[np.ndarray], rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """The candidates' cells, and more for each cell whose rows break rules, since the sampler draws those again.
+
+        A candidate that leaves early never shows whether it would, so a few stand in for all (Russian roulette).
+        """
+        sampler = self.dealer.sampler
+        is_guarded = sampler.setting is not None and any(step.guards for step in sampler.steps)
+        for _ in range(TRIES_IN_PLACE):
+            audited = []
+            for cell in blocks:
+                audited.append(cell[rng.integers(AUDIT) :: AUDIT].copy())
+                yield cell
+            if not is_guarded or not audited:
+                return
+            broken = [cell[sampler.attempt(self._start(cell, rng), rng)] for cell in _blocks(np.concatenate(audited))]
+            blocks = (cell for some in broken for cell in _blocks(some.repeat(AUDIT)))
+
+    def _start(self, cell: np.ndarray, rng: np.random.Generator, points: Points | None = None) -> Block:
+        return self.dealer.sampler.start(cell, rng, self.dealer.field_key(self.field_key), points)
+
+    def _decide(self, cell: np.ndarray, steps: int, rng: np.random.Generator) -> Block | None:
+        """The candidates that meet every conjunct, with their first `steps` taken."""
+        setting, points = self.dealer.sampler.setting, None
+        if setting and POINT in self._due:
+            x, y = setting.cells.draw(cell, rng)
+            kept = self._due[POINT].holds(self.where.place_columns(x, y))
+            cell, points = cell[kept], (x[kept], y[kept])
+        if not len(cell):
+            return None
+        block = self._start(cell, rng, points)
+        if ENTRY in self._due:
+            block = block.take(np.flatnonzero(self._meeting(self._due[ENTRY], block.values)))
+        return self._advance(block, range(steps), rng)
+
+    def _advance(self, block: Block, steps: range, rng: np.random.Generator) -> Block:
+        sampler, alive = self.dealer.sampler, np.ones(len(block), bool)
+        for k in steps:
+            if not len(block):
+                break
+            if self.direct and k == self.direct.step:
+                block = self.direct.draw(sampler.steps[k], block.take(np.flatnonzero(alive)), rng)
+                alive = np.ones(len(block), bool)
+            else:
+                alive[sampler.advance(sampler.steps[k], block, rng)[1]] = False
+            if k in self._due and len(block):
+                alive &= self._meeting(self._due[k], block.values)
+            if k == steps[-1] or alive.mean() < 0.8:  # to drop rows costs about as much as a step
+                block, alive = block.take(np.flatnonzero(alive)), np.ones(alive.sum(), bool)
+        return block
+
+    def _meeting(self, where: Where, values: Values) -> np.ndarray:
+        columns = columns_of(self.dealer.schema, values)
+        reads = {name for part in where.conjuncts for name in part.columns}
+        return where.holds(columns if reads <= columns.keys() else columns | where.place_columns(values[X], values[Y]))
+
+
+def _blocks(cell: np.ndarray) -> Iterator[np.ndarray]:
+    return (cell[start : start + BLOCK_ROWS] for start in range(0, len(cell), BLOCK_ROWS))
