@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from synth_assets.model.block import Block
 from synth_assets.model.copula import CopulaLatent
+from synth_assets.model.guess import Guess
 from synth_assets.model.latent import GRID, ChainLatent, extended
 from synth_assets.model.marginal import Marginal
 from synth_assets.model.noise import Noise, locate
@@ -27,6 +28,7 @@ class Body:
     marginal: Marginal
     latent: ChainLatent | CopulaLatent | None  # None for plain noise
     couplings: tuple[tuple[int, float], ...] = ()  # a feature, and the slope that the user imposes on it
+    drift: Guess | None = None  # what brings the means of zones and classes back to the source's
     class_column: str | None = None
     class_targets: np.ndarray | None = None  # (classes, GRID): each class's quantiles, as scores of the pooled marginal
     class_rows: np.ndarray | None = None
@@ -34,7 +36,8 @@ class Body:
 
     @property
     def features(self) -> set[int]:
-        return {feature for feature, _ in self.couplings} | (self.latent.features if self.latent else set())
+        coupled = {feature for feature, _ in self.couplings}
+        return coupled.union(self.latent.features if self.latent else (), self.drift.inputs if self.drift else ())
 
     @cached_property
     def _table(self) -> np.ndarray:
@@ -52,11 +55,9 @@ class Body:
         return np.stack([starts, np.where(crosses, 0, np.diff(values))], axis=2)
 
     def scores(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
-        scores = (
-            self.latent.draw(block, noise, rng)
-            if self.latent
-            else noise.normals(block, np.zeros(len(block), np.uint32), rng)
-        )
+        scores = self.latent.draw(block, noise, rng) if self.latent else noise.normals(block, rng)
+        if self.drift:
+            scores += self.drift.apply(block)
         for feature, slope in self.couplings:
             scores = (scores + np.float32(slope) * block.scores[feature]) / np.float32(np.hypot(1, slope))
         return scores
@@ -80,7 +81,7 @@ class Body:
         )
 
     def calibrated(self, scores: np.ndarray, classes: np.ndarray | None) -> "Body":
-        """The body that turns scores distributed as these into its marginal: each class's own, where there are classes."""
+        """The body that turns scores distributed as these into its marginal, or into each class's own."""
 
         def knots(drawn: np.ndarray) -> np.ndarray:
             found = np.interp(ndtr(CALIBRATION_SCORES) * len(drawn) - 0.5, np.arange(len(drawn)), np.sort(drawn))
@@ -111,11 +112,19 @@ def _values(
     high: float,
     key: np.uint64,
 ) -> np.ndarray:
-    out, spread = np.empty(len(scores)), np.empty(len(scores), np.bool_)
-    for i in range(len(out)):
-        step, along = locate(scores[i], np.float32(-REACH), np.float32(STEPS / 2 / REACH), STEPS)
-        rise = table[classes[i], step, 1]
-        out[i], spread[i] = table[classes[i], step, 0] + along * rise, rise > 0
+    size, flat = len(scores), table.ravel()
+    out, spread, entry, along = (
+        np.empty(size),
+        np.empty(size, np.bool_),
+        np.empty(size, np.uint32),
+        np.empty(size, np.float32),
+    )
+    for i in range(size):
+        step, along[i] = locate(scores[i], np.float32(-REACH), np.float32(STEPS / 2 / REACH), STEPS)
+        entry[i] = (classes[i] * np.uint32(STEPS) + step) * np.uint32(2)
+    for i in range(size):
+        rise = flat[entry[i] + np.uint32(1)]
+        out[i], spread[i] = flat[entry[i]] + along[i] * rise, rise > 0
     if not per_unit:
         return out
     finest = grains[0]

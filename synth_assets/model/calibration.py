@@ -4,14 +4,20 @@ A step is fitted on real predictors but runs on drawn ones. The trial sets the f
 autocorrelation, rules' exceptions to their rate, and states and bodies to their marginals.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from synth_assets.model.block import Block
+from synth_assets.model.block import SCRATCH, Block
+from synth_assets.model.drift import find_drift, find_zones
+from synth_assets.model.groups import count_units
+from synth_assets.model.leaning import fit_leanings
+from synth_assets.model.odds import Odds
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
-from synth_assets.model.step import Guard, Step
+from synth_assets.model.states import States
+from synth_assets.model.step import Draw, Guard, Step
 from synth_assets.model.training import Training
 from synth_assets.model.tune import T
 from synth_assets.space.compiled import new_key
@@ -19,12 +25,15 @@ from synth_assets.space.field import Field
 from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
 from synth_assets.space.tiling import share_rows
 
-TRIAL_ROWS = 20_000
+TRIAL_ROWS = 16_000
 MAX_MORAN_ROWS = 40_000
 MAX_COPIES = 40
 PROBE_SHARE, MAX_FIELD_SHARE = 0.4, T("maxfield", 0.7)
 MIN_SHORTFALL = T("shortfall", 0.01)  # of Moran's I, before a step pays for the field
 DOUBT = T("doubt", 0.7)  # standard errors by which the field aims low, so that it does not copy chance
+LEAST_ROWS = 20  # of the trial, to calibrate a body by
+NUDGE = 0.2  # of a latent score, to see how values respond
+DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
 MAX_CORRECTION = 1.5  # log-odds, in one round
 
 
@@ -34,6 +43,7 @@ class Trial:
     def __init__(self, sampler: Sampler, training: Training, rng: np.random.Generator) -> None:
         self.training, self.rng = training, rng
         size = min(len(training.units), MAX_MORAN_ROWS)
+        self.zones = find_zones(training, len(sampler.setting.cells)) if sampler.setting else None
         if sampler.setting is None:
             self.block, self.neighbours = sampler.start(np.zeros(TRIAL_ROWS, np.int32), rng, None), None
             return
@@ -73,6 +83,54 @@ class Trial:
             return step
         return replace(step, field_share=float(min(PROBE_SHARE * (wanted - without) / gain, MAX_FIELD_SHARE)))
 
+    def tune_leanings(self, step: Step, states: States) -> Step:
+        odds = step.chooser
+        if not isinstance(odds, Odds):
+            return step
+        real_rows, features = np.flatnonzero(states.state >= 0), odds.guess.features
+        state, units = states.state[real_rows], self.training.units[real_rows]
+        real = self.training.block.scores[features].take(real_rows, axis=1)
+        means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None]
+        rows = np.flatnonzero(step.is_free(self.block))
+        log_odds, scores = odds.log_odds(self.block).take(rows, axis=1), self.block.scores[features].take(rows, axis=1)
+        leanings = (
+            fit_leanings(log_odds, scores, features, means, count_units(state, units, len(means)))
+            if len(rows) >= LEAST_ROWS
+            else None
+        )
+        return replace(step, chooser=replace(odds, leanings=leanings))
+
+    def tune_drift(self, step: Step, sampler: Sampler, real_rows: np.ndarray) -> Step:
+        """`real_rows` are those in the step's body."""
+        body = step.body
+        if body is None or body.latent is None or body.couplings:
+            return step
+        draw, kept = self._draw(replace(step, field_share=0.0), sampler)
+        rows = np.flatnonzero(kept if draw.state is None else kept & (draw.state == step.body_state))
+        if draw.scores is None or len(rows) < LEAST_ROWS:
+            return step
+        above, below = (
+            body.values(self.block, draw.scores + np.float32(way * NUDGE), self.rng)[rows] for way in (1, -1)
+        )
+        real = self.training.block.values[step.variable.name][real_rows].clip(body.marginal.low, body.marginal.high)
+        labels = [
+            f for f in sorted(body.latent.features) if f >= SCRATCH and self.training.variables[f - SCRATCH].levels
+        ]
+        response = (above - below) / (2 * NUDGE)
+        drift = find_drift(
+            self.training, real_rows, real, self.block, rows, draw.values[rows], response, self.zones, labels
+        )
+        return (
+            replace(step, body=replace(body, drift=drift.plus(body.drift) if body.drift else drift)) if drift else step
+        )
+
+    def _draw(self, step: Step, sampler: Sampler) -> tuple[Draw, np.ndarray]:
+        """A draw, and the rows in which it stands: those that keep the rules and that no rule forces."""
+        draw, failed = sampler.advance(step, self.block, self.rng)
+        kept = step.is_free(self.block)
+        kept[failed] = False
+        return draw, kept
+
     def tune_guards(self, step: Step) -> Step:
         lenient = [not g.rule.declared and g.rule.exceptions >= self.training.min_group for g in step.guards]
         if not any(lenient):
@@ -89,17 +147,13 @@ class Trial:
     def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
         if not (step.chooser or step.body):
             return step
-        draw, failed = sampler.advance(step, self.block, self.rng)
-        kept = np.ones(len(self.block), bool)
-        kept[failed] = False
-        for rule in step.forced:
-            kept &= ~rule.applies(self.block.values)
+        draw, kept = self._draw(step, sampler)
         if step.chooser and draw.state is not None:
             counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
             correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
             step = replace(step, chooser=step.chooser.favouring(correction))
             kept &= draw.state == step.body_state
-        if step.body and draw.scores is not None and kept.sum() > 20:
+        if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
             classes = step.body.class_column and self.block.values[step.body.class_column][kept]
             step = replace(
                 step, body=step.body.calibrated(draw.scores[kept], None if isinstance(classes, str) else classes)
@@ -107,11 +161,18 @@ class Trial:
         return step
 
 
-def calibrate(sampler: Sampler, training: Training, *, field: bool) -> Sampler:
+def calibrate(sampler: Sampler, training: Training, states: Sequence[States], *, field: bool) -> Sampler:
+    """`states` are those of the real rows, step by step."""
     trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
-    for step in sampler.steps:
+    for step, real in zip(sampler.steps, states, strict=True):
         # Rules are left out at first, since they would judge values that are not yet on their marginal.
         step = replace(trial.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
+        step = trial.tune_leanings(step, real)
+        for _ in range(DRIFT_ROUNDS):
+            shifted = trial.tune_drift(step, sampler, real.body_rows)
+            if shifted is step:
+                break
+            step = trial.tune_marginal(shifted, sampler)
         if field:
             step = trial.tune_field(step)
         step = trial.tune_guards(step)

@@ -11,6 +11,7 @@ from synth_assets.space.compiled import kernel
 
 RIDGES = (0.1, 3.0, 10.0, 30.0, 100.0, 300.0, 3000.0)  # in rows
 RIDGE_SEARCH_ROWS = 4000  # beyond this the choice hardly matters
+CHUNK = 2048  # rows whose sums stay in the first-level cache
 MIN_F = 2.5  # a label gets effects if its levels' means differ this much more than by chance
 
 
@@ -30,6 +31,14 @@ class Guess:
         return _apply(
             block.patch, block.bins, block.scores, self.by_patch, self.features, self.slopes, self.labels, self.effects
         )
+
+    def plus(self, other: "Guess") -> "Guess":
+        parts = zip(
+            (self.features, self.slopes, self.labels, self.effects),
+            (other.features, other.slopes, other.labels, other.effects),
+            strict=True,
+        )
+        return Guess(self.by_patch + other.by_patch, *map(np.concatenate, parts))
 
     def times(self, factor: float) -> "Guess":
         factor = np.float32(factor)  # type: ignore[assignment]
@@ -110,7 +119,7 @@ def _fit_effects(lesson: Lesson, residual: np.ndarray) -> tuple[np.ndarray, np.n
 
 @kernel
 def _apply(
-    cell: np.ndarray,
+    patch: np.ndarray,
     bins: np.ndarray,
     scores: np.ndarray,
     by_patch: np.ndarray,
@@ -119,16 +128,21 @@ def _apply(
     labels: np.ndarray,
     effects: np.ndarray,
 ) -> np.ndarray:
-    out = np.full(len(cell), by_patch[0], np.float32)
-    if len(by_patch) > 1:
-        for i in range(len(out)):
-            out[i] = by_patch[np.uint32(cell[i])]
-    for k in range(len(features)):
-        slope, column = slopes[k], scores[features[k]]
-        for i in range(len(out)):
-            out[i] += slope * column[i]
-    for k in range(len(labels)):
-        effect, levels = effects[k], bins[labels[k]]
-        for i in range(len(out)):
-            out[i] += effect[levels[i]]
+    out = np.empty(len(patch), np.float32)
+    for start in range(0, len(out), CHUNK):
+        own, end = out[start : start + CHUNK], start + CHUNK
+        if len(by_patch) > 1:
+            near = patch[start:end]
+            for i in range(len(own)):
+                own[i] = by_patch[near[i]]
+        else:
+            own[:] = by_patch[0]
+        for k in range(len(features)):
+            slope, column = slopes[k], scores[features[k], start:end]
+            for i in range(len(own)):
+                own[i] += slope * column[i]
+        for k in range(len(labels)):
+            effect, levels = effects[k], bins[labels[k], start:end]
+            for i in range(len(own)):
+                own[i] += effect[levels[i]]
     return out

@@ -1,6 +1,7 @@
 """A measure's normal score under the chain: a linear guess, trees for what it misses, and noise shaped by a tree."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -21,7 +22,7 @@ GRID = np.linspace(-REACH, REACH, 65)  # of standard normal noise, at which quan
 KNOT_SHARES = (1 + np.tanh(np.linspace(-3.5, 3.5, 41))) / 2
 LEAST_ROWS = T("leaf", 25)
 MIN_GAIN = T("gain", 13.0)
-MAX_DEPTH = T("tdepth", 10)
+MAX_LEAVES = 128
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class ChainLatent:
     slopes: np.ndarray  # by leaf, on the mean. Near 0 the leaf holds a distribution of values; near 1, of residuals
     quantiles: np.ndarray  # (leaves, GRID)
 
-    @property
+    @cached_property
     def features(self) -> set[int]:
-        own = {*self.forest.splits[..., 0].ravel().tolist(), *self.tree.nodes[:, 0].tolist()}
+        own = self.forest.features | self.tree.features
         return own | self.local.inputs | self.guess.inputs | self.spread.inputs
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
@@ -44,10 +45,11 @@ class ChainLatent:
         bin_scores(self.local.apply(block), block.bins[LOCAL])
         bin_scores(mean, block.bins[GUESS])
         self.forest.add_to(mean[None], block.bins)
-        bin_scores(self.spread.apply(block), block.bins[SPREAD])
+        if SPREAD in self.features:
+            bin_scores(self.spread.apply(block), block.bins[SPREAD])
         bin_scores(mean, block.bins[MEAN])
         leaf = self.tree.find(block.bins)
-        return _shape(mean, leaf, noise.normals(block, leaf, rng), self.slopes, self.quantiles)
+        return _shape(mean, leaf, noise.normals(block, rng), self.slopes, self.quantiles)
 
 
 def fit_latent(
@@ -65,7 +67,7 @@ def fit_latent(
     def targets_of(rows: np.ndarray) -> np.ndarray:
         return _moments(untied[rows] - _slope(mean[rows], untied[rows]) * mean[rows])
 
-    limits = {"least": LEAST_ROWS, "max_depth": MAX_DEPTH, "min_group": lesson.min_group}
+    limits = {"least": LEAST_ROWS, "max_leaves": MAX_LEAVES, "min_group": lesson.min_group}
     tree, members = grow_tree(
         lesson.binned(scratch | {MEAN: mean, SPREAD: spread_seen}),
         targets_of,
@@ -124,9 +126,11 @@ def _moments(values: np.ndarray) -> np.ndarray:
 def _shape(
     mean: np.ndarray, leaf: np.ndarray, noise: np.ndarray, slopes: np.ndarray, quantiles: np.ndarray
 ) -> np.ndarray:
-    out, steps = np.empty_like(mean), quantiles.shape[1] - 1
-    for i in range(len(out)):
-        step, along = locate(noise[i], np.float32(-REACH), np.float32(steps / 2 / REACH), steps)
-        low, high = quantiles[leaf[i], step], quantiles[leaf[i], step + np.uint32(1)]
-        out[i] = slopes[leaf[i]] * mean[i] + low + along * (high - low)
-    return out
+    entry, steps, table = np.empty_like(leaf), quantiles.shape[1] - 1, quantiles.ravel()
+    for i in range(len(mean)):
+        step, noise[i] = locate(noise[i], np.float32(-REACH), np.float32(steps / 2 / REACH), steps)
+        entry[i] = leaf[i] * np.uint32(steps + 1) + step
+    for i in range(len(mean)):
+        low, high = table[entry[i]], table[entry[i] + np.uint32(1)]
+        mean[i] = slopes[leaf[i]] * mean[i] + low + noise[i] * (high - low)
+    return mean

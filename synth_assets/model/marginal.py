@@ -1,6 +1,7 @@
 """One column's distribution, as a quantile table whose every knot rests on a group of units."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr
@@ -67,7 +68,7 @@ def fit_marginal(values: np.ndarray, units: np.ndarray, *, min_group: int, decim
 
     wanted = np.rint(KNOT_SHARES * len(values)).astype(np.int64)
     pieces = []  # the positions and values of the knots of each point mass and of each stretch between them
-    for start, end in zip(borders, borders[1:], strict=False):
+    for start, end in pairwise(borders):
         ends = _piece_ends(units[start:end], wanted - start, min_group)
         if len(ends):
             means, middles = run_means(values[start:end], ends)
@@ -126,7 +127,7 @@ def _piece_ends(units: np.ndarray, wanted: np.ndarray, min_group: int) -> np.nda
 def _join(pieces: list[tuple[int, int, np.ndarray, np.ndarray, bool]]) -> tuple[np.ndarray, np.ndarray]:
     """One table from the pieces. Rows too few to make a piece give their share to the pieces beside them."""
     total = pieces[-1][1] - pieces[0][0]
-    borders = [pieces[0][0], *((a[1] + b[0]) / 2 for a, b in zip(pieces, pieces[1:], strict=False)), pieces[-1][1]]
+    borders = [pieces[0][0], *((a[1] + b[0]) / 2 for a, b in pairwise(pieces)), pieces[-1][1]]
     positions, knots = [], []
     for i, (_, _, middles, means, constant) in enumerate(pieces):
         # A piece's outer knots are means, so values lay beyond them too: reach a little towards its neighbours.

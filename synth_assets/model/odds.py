@@ -1,11 +1,13 @@
 """Choosing among a few states by log-odds: from local shares, a linear guess and boosted trees."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from synth_assets.model.block import GUESS, LOCAL, Block, bin_scores
 from synth_assets.model.guess import Guess, fit_guess
+from synth_assets.model.leaning import Leanings
 from synth_assets.model.noise import Noise
 from synth_assets.model.training import Lesson
 from synth_assets.model.trees.boosting import boost, softmax
@@ -32,27 +34,35 @@ class Odds:
     forest: Forest
     mask_features: np.ndarray
     masks: np.ndarray  # (mask features, 256): the states that each bin bars, as bits
+    leanings: Leanings | None = None
 
-    @property
+    @cached_property
     def features(self) -> set[int]:
-        own = {*self.forest.splits[..., 0].ravel().tolist(), *self.mask_features.tolist()}
+        own = self.forest.features | set(self.mask_features.tolist())
         return own | self.local.inputs | self.guess.inputs
 
-    def chances(self, block: Block) -> np.ndarray:
+    def log_odds(self, block: Block) -> np.ndarray:
         """(states, rows)."""
         guess = self.guess.apply(block)
-        bin_scores(self.local.apply(block), block.bins[LOCAL])
-        bin_scores(guess, block.bins[GUESS])
+        if len(self.forest.splits):
+            bin_scores(self.local.apply(block), block.bins[LOCAL])
+            bin_scores(guess, block.bins[GUESS])
         sums = _start(
             self.by_patch, block.patch, self.slopes, guess, _barred(block.bins, self.mask_features, self.masks)
         )
         self.forest.add_to(sums[1:], block.bins)
+        if self.leanings:
+            self.leanings.add_to(sums, block.scores)
+        return sums
+
+    def chances(self, block: Block) -> np.ndarray:
+        sums = self.log_odds(block)
         softmax(sums, sums)
         return sums
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         chances = self.chances(block)
-        return _pick(chances, noise.uniforms(block, (block.bins[GUESS] >> 2).astype(np.uint32), rng))
+        return _pick(chances, noise.uniforms(block, rng))
 
     def favouring(self, log_odds: np.ndarray) -> "Odds":
         return replace(self, by_patch=self.by_patch + log_odds[:, None].astype(np.float32))

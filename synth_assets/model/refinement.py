@@ -39,7 +39,7 @@ def fit_copula(repaired: Repaired, trend: Trend, class_column: str | None) -> Co
 
 
 def refine(sampler: Sampler, repaired: Repaired) -> Sampler:
-    """Move the matrices by what trials miss the target by, since a trend's means are not normal and rules reject rows."""
+    """Correct the matrices by trial, since a trend's means are not normal and rules reject rows."""
     ranks, rng = repaired.ranks, np.random.default_rng(0)
     if sampler.copula is None or len(ranks.joint) < 2 or not ranks.family.is_elliptical:
         return sampler

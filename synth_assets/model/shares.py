@@ -13,7 +13,7 @@ from synth_assets.space.compiled import kernel
 
 LEAST_ROWS = 10
 MIN_GAIN = 16.0
-MAX_DEPTH = 20
+MAX_LEAVES = 4096
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Shares:
 
     @property
     def features(self) -> set[int]:
-        return set(self.tree.nodes[:, 0].tolist()) if self.tree else set()
+        return self.tree.features if self.tree else set()
 
     @cached_property
     def _cumulative(self) -> np.ndarray:
@@ -40,7 +40,7 @@ class Shares:
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         leaf = self.leaves(block)
-        return _pick(leaf, noise.uniforms(block, leaf, rng), self.starts, self.states, self._cumulative)
+        return _pick(leaf, noise.uniforms(block, rng), self.starts, self.states, self._cumulative)
 
     def favouring(self, log_odds: np.ndarray) -> "Shares":
         return replace(self, weights=self.weights * np.exp(log_odds)[self.states])
@@ -63,7 +63,7 @@ def fit_shares(lesson: Lesson, state: np.ndarray, rng: np.random.Generator) -> S
         centred = codes[rows] - codes[rows].mean(0)
         return centred / (centred.std(0) + 1e-6)
 
-    limits = {"least": LEAST_ROWS, "max_depth": MAX_DEPTH, "min_group": lesson.min_group}
+    limits = {"least": LEAST_ROWS, "max_leaves": MAX_LEAVES, "min_group": lesson.min_group}
     tree, members = grow_tree(lesson.binned({}), targets_of, min_gain=MIN_GAIN, **limits)
     leaf = np.arange(len(members)).repeat([len(rows) for rows in members])
     return count_shares(leaf, state[np.concatenate(members)], len(members), tree)

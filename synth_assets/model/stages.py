@@ -110,17 +110,17 @@ def model(
     first = [config.class_column, *(placement.cells.bound_labels if placement.cells else ())]
     last = [name for name, _, _ in config.couplings]  # so that no other column follows an imposed trend
     order = draw_order(
-        marginals, [name for name in first if name in marginals.values], last, chain=config.method == "chain"
+        marginals, rules, [name for name in first if name in marginals.values], last, chain=config.method == "chain"
     )
     kept = replace(rules, all=rules.all + placement.rules)
-    steps = Teacher(config, kept, marginals, trend, joint).fit_steps(order)
+    steps, states = Teacher(config, kept, marginals, trend, joint).fit_steps(order)
     class_column = config.class_column if config.method != "independent" else None
     copula = fit_copula(repaired_correlation, trend, class_column) if config.method == "copula" and joint else None
     sampler = Sampler(
         trend.setting, tuple(with_guards(steps, kept, training, class_column)), len(training.block.bins), copula
     )
     sampler = refine(
-        calibrate(sampler, training, field=config.method != "independent" and not placement.survey),
+        calibrate(sampler, training, states, field=config.method != "independent" and not placement.survey),
         repaired_correlation,
     )
     if placement.survey and config.method != "independent":

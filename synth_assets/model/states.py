@@ -32,6 +32,10 @@ class States:
     body_state: int  # -1 without a body
 
     @property
+    def body_rows(self) -> np.ndarray:
+        return np.flatnonzero((self.state == self.body_state) & (self.state >= 0))
+
+    @property
     def shares(self) -> np.ndarray:
         counts = np.bincount(self.state[self.state >= 0], minlength=len(self.constants))
         return counts / counts.sum() if counts.any() else np.ones(1)

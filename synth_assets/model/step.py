@@ -69,6 +69,12 @@ class Step:
             values[rule.applies(block.values)] = rule.value
         return Draw(values, state, scores)
 
+    def is_free(self, block: Block) -> np.ndarray:
+        """The rows whose value no rule forces."""
+        return ~np.logical_or.reduce(
+            [np.zeros(len(block), bool), *(rule.applies(block.values) for rule in self.forced)]
+        )
+
     def _evaluate(self, formula: Formula, block: Block) -> np.ndarray:
         return rounded(formula.evaluate(block.values), self.variable.decimals)
 

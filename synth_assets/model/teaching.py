@@ -54,11 +54,13 @@ class Teacher:
     trend: Trend
     joint: dict[str, CopulaLatent]
 
-    def fit_steps(self, order: Sequence[str]) -> tuple[Step, ...]:
+    def fit_steps(self, order: Sequence[str]) -> tuple[list[Step], list[States]]:
+        """The steps, and the states of the real rows in each."""
         with ThreadPoolExecutor(self.config.workers or cpu_count()) as pool:
-            return tuple(pool.map(lambda k: self._fit_step(order[k], order[:k]), range(len(order))))
+            fitted = list(pool.map(lambda k: self._fit_step(order[k], order[:k]), range(len(order))))
+        return [step for step, _ in fitted], [states for _, states in fitted]
 
-    def _fit_step(self, name: str, earlier: Sequence[str]) -> Step:
+    def _fit_step(self, name: str, earlier: Sequence[str]) -> tuple[Step, States]:
         training, config = self.trend.training, self.config
         variable, rng = training.variable(name), np.random.default_rng(training.feature[name])
         predictors = self._predictors(name, earlier)
@@ -68,7 +70,7 @@ class Teacher:
         body = self._fit_body(variable, states, predictors, rng) if states.body_state >= 0 else None
         if body and config.class_column and config.method != "independent":
             body = self._by_class(body, variable, states, config.class_column, rng)
-        return Step(
+        step = Step(
             variable,
             training.feature[name],
             states.constants,
@@ -79,6 +81,7 @@ class Teacher:
             states.body_state,
             forced,
         )
+        return step, states
 
     def _predictors(self, name: str, earlier: Sequence[str]) -> list[str]:
         config, setting = self.config, self.trend.setting
@@ -139,7 +142,7 @@ class Teacher:
         self, variable: Variable, states: States, predictors: Sequence[str], rng: np.random.Generator
     ) -> Body:
         training, name = self.trend.training, variable.name
-        rows = np.flatnonzero(states.state == states.body_state)
+        rows = states.body_rows
         values, marginal = training.block.values[name][rows], variable.marginal
         if marginal is None or len(rows) < np.isfinite(training.block.values[name]).sum():
             marginal = fit_marginal(
@@ -165,7 +168,7 @@ class Teacher:
         )
 
     def _by_class(self, body: Body, variable: Variable, states: States, column: str, rng: np.random.Generator) -> Body:
-        training, rows = self.trend.training, np.flatnonzero(states.state == states.body_state)
+        training, rows = self.trend.training, states.body_rows
         classes = training.variable(column).levels + 1
         number, units = class_numbers(training.block.values[column][rows], classes), training.units[rows]
         untied = normal_scores(training.block.values[variable.name][rows], rng)[1]

@@ -29,7 +29,9 @@ def find_equalities(encoded: Encoded, decimals: Mapping[str, int | None], fixed:
                 break
             # Each relation is found once for each of its columns. The plainest form derives a total from its parts.
             taken: set[str] = set()
-            for equality in sorted(found[::-1], key=lambda equality: _awkwardness(equality, encoded)):
+            for equality in sorted(
+                found, key=lambda each: (*_awkwardness(each, encoded), -list(sample).index(each.column))
+            ):
                 if taken.isdisjoint(equality.columns):
                     taken.update(equality.columns)
                     pool.remove(equality.column)

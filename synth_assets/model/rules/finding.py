@@ -63,7 +63,8 @@ def find_rules(table: Table, config: Config) -> Rules:
             any(derive(equality) for equality in _solutions(conjunct, schema, encoded))
         if rules[-1].exceptions > len(table) / 2:
             raise InputError(
-                f"rules: {text} fails in {rules[-1].exceptions:,} of the source's {len(table):,} rows. Correct or remove it."
+                f"rules: {text} fails in {rules[-1].exceptions:,} of the source's {len(table):,} rows. "
+                "Correct or remove it."
             )
     declared = tuple(derived)
 

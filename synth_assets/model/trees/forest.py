@@ -1,4 +1,4 @@
-"""A sum of oblivious trees. Every node of a level makes the same split, so a leaf's number is a few byte comparisons."""
+"""A sum of oblivious trees. All nodes of a level make the same split, so finding a leaf is a few byte comparisons."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,17 @@ import numpy as np
 from synth_assets.model.trees.splits import goes_right
 from synth_assets.space.compiled import inlined, kernel
 
-CHUNK = 1024  # rows whose sums stay in the first-level cache while all trees pass over them
+CHUNK = 512  # rows whose leaves stay in the first-level cache while all trees pass over them
 
 
 @dataclass(frozen=True)
 class Forest:
     splits: np.ndarray  # (trees, depth, 3): feature, low and span
     leaves: np.ndarray  # (trees, outputs, 2 ** depth)
+
+    @property
+    def features(self) -> set[int]:
+        return set(self.splits[..., 0].ravel().tolist())
 
     def add_to(self, sums: np.ndarray, bins: np.ndarray) -> None:
         """Add each row's leaves to `sums`, which is (outputs, rows)."""
@@ -34,16 +38,24 @@ def find_leaves(leaf: np.ndarray, bins: np.ndarray, start: int, splits: np.ndarr
 
 @kernel
 def _add(sums: np.ndarray, bins: np.ndarray, splits: np.ndarray, leaves: np.ndarray) -> None:
-    room, own = np.empty(CHUNK, np.uint8), np.empty((len(sums), CHUNK), np.float32)
+    room = np.empty((len(splits), CHUNK), np.uint8)
     for start in range(0, sums.shape[1], CHUNK):
         size = min(CHUNK, sums.shape[1] - start)
-        leaf = room[:size]
-        own[:] = 0
         for tree in range(len(splits)):
-            find_leaves(leaf, bins, start, splits[tree])
-            for output in range(len(sums)):
-                for i in range(size):
-                    own[output, i] += leaves[tree, output, leaf[i]]
+            find_leaves(room[tree, :size], bins, start, splits[tree])
         for output in range(len(sums)):
-            for i in range(size):
-                sums[output, start + i] += own[output, i]
+            own, whole = sums[output, start : start + size], len(splits) // 4 * 4
+            for tree in range(0, whole, 4):  # four look-ups to each load and store of the sum
+                a, b, c, d = (
+                    leaves[tree, output],
+                    leaves[tree + 1, output],
+                    leaves[tree + 2, output],
+                    leaves[tree + 3, output],
+                )
+                at_a, at_b, at_c, at_d = room[tree], room[tree + 1], room[tree + 2], room[tree + 3]
+                for i in range(size):
+                    own[i] += (a[at_a[i]] + b[at_b[i]]) + (c[at_c[i]] + d[at_d[i]])
+            for tree in range(whole, len(splits)):
+                a, at_a = leaves[tree, output], room[tree]
+                for i in range(size):
+                    own[i] += a[at_a[i]]

@@ -1,5 +1,6 @@
 """One deep tree, which parts rows until those of a leaf share a distribution."""
 
+import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,16 +10,24 @@ from synth_assets.model.groups import has_group
 from synth_assets.model.trees.splits import Binned, best_split, goes_right
 from synth_assets.space.compiled import kernel
 
+CHUNK = 2048  # rows whose bins stay in the first-level cache while all splits pass over them
+
 
 @dataclass(frozen=True)
 class Tree:
-    nodes: np.ndarray  # (nodes, 4): feature, low, span and left child. A leaf is its own left child and sends all left
-    leaf_of_node: np.ndarray
-    depth: int
+    """All rows start in leaf 0. Split k moves those of one leaf that go right to the new leaf k + 1."""
+
+    splits: np.ndarray  # (leaves - 1, 4): feature, low, span and the leaf that is split
+
+    @property
+    def features(self) -> set[int]:
+        return set(self.splits[:, 0].tolist())
 
     def find(self, bins: np.ndarray) -> np.ndarray:
         """Each row's leaf."""
-        return _find(bins, self.nodes, self.leaf_of_node, self.depth)
+        leaf = np.zeros(bins.shape[1], np.uint8 if len(self.splits) < 256 else np.uint16)
+        _find(leaf, bins, self.splits)
+        return leaf.astype(np.uint32)
 
 
 def grow_tree(
@@ -27,45 +36,51 @@ def grow_tree(
     *,
     least: int,
     min_gain: float,
-    max_depth: int,
+    max_leaves: int,
     min_group: int,
 ) -> tuple[Tree, list[np.ndarray]]:
-    """The tree, and the rows of each leaf.
+    """The tree, grown by the best split first, and the rows of each leaf.
 
-    `targets_of` describes a node's rows in columns of unit variance, so that a split's gain is a chi-squared statistic.
+    `targets_of` describes a leaf's rows in columns of unit variance, so that a split's gain is a chi-squared statistic.
     """
-    members, depths = [np.arange(len(data.units), dtype=np.uint32)], [0]
-    nodes: list[tuple[int, int, int, int]] = []
-    leaves: list[np.ndarray] = []
-    leaf_of_node = []
-    for rows, depth in zip(members, depths, strict=True):  # both grow as nodes are split
-        leaf_of_node.append(len(leaves))
-        if len(rows) >= 2 * least and depth < max_depth:
+    members, splits = [np.arange(len(data.units), dtype=np.uint32)], list[tuple[int, int, int, int]]()
+    offers: list[tuple[float, int, int, int, int]] = []
+
+    def offer(leaf: int) -> None:
+        rows = members[leaf]
+        if len(rows) >= 2 * least:
             targets, one_node = np.ascontiguousarray(targets_of(rows), np.float32), np.zeros(len(rows), np.uint8)
-            predictor, low, span, gain = best_split(
-                data.bins, data.widths, data.nominal, rows, one_node, 1, targets, least
-            )
-            right = data.bins[predictor, rows] - np.uint8(low) > span
-            sides = [rows[~right], rows[right]]
-            if gain > min_gain and all(has_group(data.units[side], min_group) for side in sides):
-                nodes.append((data.features[predictor], low, span, len(members)))
-                members += sides
-                depths += [depth + 1] * 2
-                continue
-        nodes.append((0, 0, 255, len(nodes)))
-        leaves.append(rows)
-    return Tree(np.array(nodes, np.uint32), np.array(leaf_of_node, np.uint32), depths[-1]), leaves
+            *split, gain = best_split(data.bins, data.widths, data.nominal, rows, one_node, 1, targets, least)
+            if gain > min_gain:
+                heapq.heappush(offers, (-gain, leaf, *split))
+
+    offer(0)
+    while offers and len(members) < max_leaves:
+        _, leaf, predictor, low, span = heapq.heappop(offers)
+        rows = members[leaf]
+        right = data.bins[predictor, rows] - np.uint8(low) > span
+        if has_group(data.units[rows[right]], min_group) and has_group(data.units[rows[~right]], min_group):
+            splits.append((data.features[predictor], low, span, leaf))
+            members[leaf] = rows[~right]
+            members.append(rows[right])
+            offer(leaf)
+            offer(len(members) - 1)
+    return Tree(np.array(splits, np.int32).reshape(-1, 4)), members
 
 
 @kernel
-def _find(bins: np.ndarray, nodes: np.ndarray, leaf_of_node: np.ndarray, depth: int) -> np.ndarray:
-    at = np.zeros(bins.shape[1], np.uint32)
-    for _ in range(depth):  # level by level, so that rows overlap in the processor and nothing branches
-        for i in range(len(at)):
-            node = at[i]
-            at[i] = nodes[node, 3] + goes_right(
-                bins[nodes[node, 0], i], np.uint8(nodes[node, 1]), np.uint8(nodes[node, 2])
+def _find(leaf: np.ndarray, bins: np.ndarray, splits: np.ndarray) -> None:
+    # Every split looks at every row. That vectorises, and beats walking each row down by several times.
+    for start in range(0, len(leaf), CHUNK):
+        own = leaf[start : start + CHUNK]
+        for k in range(len(splits)):
+            column, low, span = (
+                bins[splits[k, 0], start : start + CHUNK],
+                np.uint8(splits[k, 1]),
+                np.uint8(splits[k, 2]),
             )
-    for i in range(len(at)):
-        at[i] = leaf_of_node[at[i]]
-    return at
+            parent, child = leaf.dtype.type(splits[k, 3]), leaf.dtype.type(k + 1)
+            for i in range(len(own)):
+                own[i] = max(
+                    own[i], child if (own[i] == parent) & goes_right(column[i], low, span) else leaf.dtype.type(0)
+                )
