@@ -77,10 +77,9 @@ class Terminal(Listener, ExitStack):
         if step == "real_table":
             self._roles(result)
         elif step == "model":
-            self._notes(result.notes)
+            self.noted(result.notes)
             self.say("The model is up to date." if reused else "Fitted the model.")
         elif step == "tiles":
-            self._notes(getattr(result, "notes", ()))
             drawn = self._latest
             self.say(
                 f"Drew {drawn.total:,} rows at {drawn.rate:,.0f} rows/s." if drawn else "The tiles are up to date."
@@ -106,9 +105,9 @@ class Terminal(Listener, ExitStack):
         for column in columns:
             role = f"{column.role}, withheld" if column.is_withheld else column.role
             self.say(f"  {column.name:{width}}  {role:14}  {column.reason}")
-        self._notes(table.notes)
+        self.noted(table.notes)
 
-    def _notes(self, notes: tuple[str, ...]) -> None:
+    def noted(self, notes: tuple[str, ...]) -> None:
         for note in notes:
             self.say(f"Note: {note}")
 
@@ -121,4 +120,4 @@ class Terminal(Listener, ExitStack):
             self.say(f"  {word}  {name:12} {gate.value:8.3g}  limit {gate.threshold:.3g}", style)
             if not gate.passed:
                 self.say(f"          {gate.detail}")
-        self._notes(verdict.notes)
+        self.noted(verdict.notes)

@@ -18,11 +18,6 @@ from synth_assets.tables.standins import stand_ins
 Values = dict[str, np.ndarray]
 
 
-def arrow_fields(schema: Schema) -> pa.Schema:
-    geometry = [(schema.geometry, pa.binary())] if schema.location else []
-    return pa.schema([*((column.name, column.type) for column in schema.columns), *geometry])
-
-
 def variable_of(schema: Schema) -> dict[str, str]:
     """For each column that is drawn, the name that its values go by."""
     names = {column.name: column.name for column in schema.columns if column.is_modelled}

@@ -16,7 +16,7 @@ import pyarrow as pa
 from synth_assets.errors import InputError
 from synth_assets.model import storage
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
-from synth_assets.model.decoding import Values, arrow_fields, decode, geometry_of, variable_of
+from synth_assets.model.decoding import Values, decode, geometry_of, variable_of
 from synth_assets.model.kinds.shapes import WKB, Shapes
 from synth_assets.model.kinds.sites import SITE
 from synth_assets.model.plan import Plan, Tile
@@ -25,7 +25,7 @@ from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
 from synth_assets.model.variables import title
 from synth_assets.tables.frames import to_frame
-from synth_assets.tables.schema import Schema, Table
+from synth_assets.tables.schema import Schema, Table, arrow_fields
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -183,7 +183,7 @@ class Model:
         for note in plan.notes:
             warnings.warn(note, stacklevel=2)
         if plan.features:
-            from synth_assets.model.steering.filling import as_frame
+            from synth_assets.model.steering.frames import as_frame
 
             return as_frame(self._rows(plan, geometry=True), plan.layout(self.schema), at, geometry=geometry)
         needs_wkb = geometry and location is not None and (location.x is None or self.shapes is not None)

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth_assets.tables.schema import Schema
+from synth_assets.tables.schema import Schema, arrow_fields
 
 # Past this size a column's dictionary is given up for the row group. Parquet's usual megabyte would have every
 # column of distinct values hashed to the end, which takes ten times as long as writing it.
@@ -38,7 +38,7 @@ def geo_metadata(schema: Schema) -> dict[str, str]:
 
 
 def write_parquet(
-    sink: Path | pa.NativeFile, batches: Iterable[pa.Table], fields: pa.Schema, schema: Schema, metadata: dict[str, str]
+    sink: Path | pa.NativeFile, batches: Iterable[pa.Table], schema: Schema, metadata: dict[str, str]
 ) -> None:
     """Write each batch as a row group, holding one at a time."""
     options = {
@@ -47,6 +47,7 @@ def write_parquet(
         # Readers prune on numbers and times. For text and WKB, finding the ends costs a quarter of the write.
         "write_statistics": [column.name for column in schema.columns if column.kind != "string"],
     }
-    with pq.ParquetWriter(sink, fields.with_metadata(geo_metadata(schema) | metadata), **options) as writer:
+    fields = arrow_fields(schema).with_metadata(geo_metadata(schema) | metadata)
+    with pq.ParquetWriter(sink, fields, **options) as writer:
         for batch in batches:
             writer.write_table(batch)

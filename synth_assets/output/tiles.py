@@ -45,7 +45,7 @@ def write_tile(
 
     partial = partial_path(folder)
     try:
-        write_parquet(partial, batches(), model.arrow_schema, model.schema, {STAMP: plan_stamp(plan)})
+        write_parquet(partial, batches(), plan.layout(model.schema), {STAMP: plan_stamp(plan)})
         flush(partial)
         return _describe(rename(partial, folder / f"tile-{tile.key}.{file_digest(partial)}.parquet"))
     finally:

@@ -82,7 +82,7 @@ def fill(
 
 def _row_bytes(model: "Model", plan: "Plan", tile: "Tile") -> float:
     trial, counter = list(islice(model.batches(plan, tile), 1)), pa.MockOutputStream()
-    write_parquet(counter, trial, model.arrow_schema, model.schema, {})
+    write_parquet(counter, trial, plan.layout(model.schema), {})
     return counter.size() / max(sum(batch.num_rows for batch in trial), 1)
 
 

@@ -146,6 +146,9 @@ def _tiles(context: dg.AssetExecutionContext, build: Build, step: str) -> Events
             context.log.info(str(progress))
             last_logged = time.monotonic()
 
+    build.listener.noted(build.plan.notes)
+    for note in build.plan.notes:
+        context.log.warning(note)
     # The Launchpad, and a job of the user's own, may name no partition. They then mean all.
     chosen = context.partition_keys if context.has_partition_key or context.has_partition_key_range else []
     drawn = build.draw(chosen if context.has_partition_key or len(chosen) < build.config.tiles else [], report)

@@ -20,6 +20,7 @@ def sample(model_folder: Path, out: Path, config: Config, listener: Listener) ->
     plan = model.plan(config.rows, config.seed, at=config.at, where=config.where, mix=config.mix or None)
     with claimed(out, [SYNTHETIC], "sample", model_folder, listener.waiting) as private:
         staging = staging_folder(private, out, shared=bool(config.cluster))
+        listener.noted(plan.notes)
         listener.started("tiles")
         tiles, drawn = fill(
             model,

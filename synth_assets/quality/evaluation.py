@@ -21,7 +21,7 @@ from synth_assets.quality.records import RecordSpace, fit_record_space
 from synth_assets.quality.reported import correlations, curves, reported_figures
 from synth_assets.quality.samples import fit_layout
 from synth_assets.quality.sampling import sample_rows, scan
-from synth_assets.quality.steering import conditions, is_steered, reference_rows
+from synth_assets.quality.steering import is_steered, reference_rows
 from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.ingest import conform, ingest
 from synth_assets.tables.schema import Table
@@ -72,7 +72,7 @@ def judge_with_sample(
 ) -> tuple[Verdict, Table]:
     """The verdict, and the sample of the synthetic rows that it rests on, which spares the report a second scan."""
     known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none
-    book = rules.write_rulebook(real, [*known.all, *conditions(real.schema, config)], own=model is not None)
+    book = rules.write_rulebook(real, known.all, config, own=model is not None)
     sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers, own=book.own)
     layout, reference = fit_layout(real, config.privacy.min_group), reference_rows(real, sample, config)
     source, size = layout.sample(real), sample_rows(real.schema)

@@ -5,14 +5,13 @@ from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
 from synth_assets.config import Config
-from synth_assets.model.expressions import parse
-from synth_assets.model.rules.rule import Condition, Rule
+from synth_assets.model.steering.where import parse_where
 from synth_assets.quality.derived import positions
 from synth_assets.space.moran import TIE_BREAK
 from synth_assets.tables.encoding import encode
 from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.ingest import conform_batches
-from synth_assets.tables.schema import Schema, Table
+from synth_assets.tables.schema import Table
 
 DISTINCT = 0.85  # of the matches to `at` features: with more repeats, dropping them would thin the crowded places
 GAP = 100  # between two levels, or a value and null: far more than across the map, so that matches are of one class
@@ -20,11 +19,6 @@ GAP = 100  # between two levels, or a value and null: far more than across the m
 
 def is_steered(config: Config) -> bool:
     return bool(config.where or config.mix or config.at)
-
-
-def conditions(schema: Schema, config: Config) -> list[Rule]:
-    """`where`, as a rule that every row must keep."""
-    return [Rule(config.where, Condition(parse(config.where, schema)), declared=True)] if config.where else []
 
 
 def reference_rows(real: Table, sample: Table, config: Config) -> np.ndarray:
@@ -39,7 +33,8 @@ def reference_rows(real: Table, sample: Table, config: Config) -> np.ndarray:
         return rows
     known, drawn = encode(real.rows, real.schema), encode(sample.rows, real.schema)
     if config.where:
-        rows = rows[parse(config.where, real.schema).evaluate(known) == 1]
+        where = parse_where(config.where, real.schema)
+        rows = rows[where.holds(known | where.places_of(real.rows, real.schema))[rows]]
     if config.mix:
         held, wanted = (np.column_stack([columns[name] for name in config.mix]) for columns in (known, drawn))
         rows = rows[_thinned(held[rows], wanted)]

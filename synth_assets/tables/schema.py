@@ -102,6 +102,11 @@ class Table:
         return replace(self, rows=self.rows.take(indices), source_rows=len(indices))
 
 
+def arrow_fields(schema: Schema) -> pa.Schema:
+    geometry = [(schema.geometry, pa.binary())] if schema.location else []
+    return pa.schema([*((column.name, column.type) for column in schema.columns), *geometry])
+
+
 def is_text(stored: pa.DataType) -> bool:
     return bool(pa.types.is_string(stored) or pa.types.is_large_string(stored))
 

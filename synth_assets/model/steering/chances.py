@@ -24,7 +24,7 @@ class _Fixed(Noise):
 
     score: float = 0.0
 
-    def normals(self, block: Block, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def normals(self, block: Block, rng: np.random.Generator) -> np.ndarray:
         return np.full(len(block), self.score, np.float32)
 
 

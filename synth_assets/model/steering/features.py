@@ -100,7 +100,7 @@ def survey(at: Any, schema: Schema, cells: Cells | None) -> Features:
             is_spelled = opened.untyped and name not in known and is_text(array.type)
             types.setdefault(name, set()).add(_spelled_type(plain(array)) if is_spelled else array.type)
             if name in known and known[name].is_label:
-                counts[f"level {name}"] += np.count_nonzero(encode_column(array, known[name]) == -1)
+                counts[f"level {name}"] += int((encode_column(array, known[name]) == -1).sum())
         if batch.points and cells:
             counts.update(_misplaced(cells, *batch.points))
         all_points = all_points and (batch.shapes is None or as_points(batch.shapes) is not None)

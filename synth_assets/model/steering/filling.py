@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from synth_assets.errors import InputError
 from synth_assets.model.block import Block
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
-from synth_assets.model.decoding import Values, arrow_fields, decode
+from synth_assets.model.decoding import Values, decode
 from synth_assets.model.kinds.trips import Trips
 from synth_assets.model.plan import Plan, Tile, make_plan
 from synth_assets.model.rules.formulas import rounded
@@ -21,13 +21,9 @@ from synth_assets.model.variables import HIDDEN
 from synth_assets.space.placement import Cells
 from synth_assets.tables.encoding import encode
 from synth_assets.tables.formats.source import Source
-from synth_assets.tables.frames import to_frame
 from synth_assets.tables.geometry import as_points, coordinates, point_wkb, shapes
-from synth_assets.tables.schema import OTHER, Schema, is_text, plain
+from synth_assets.tables.schema import OTHER, arrow_fields, is_text, plain
 from synth_assets.tables.spelling.parsing import tidy
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Most formats can be read only from the start, so each tile reads past the features of those before it.
 MOST_TILES = 8
@@ -127,23 +123,3 @@ def _as(array: pa.Array, stored: pa.DataType) -> pa.Array:
     if pa.types.is_dictionary(stored):
         return array.cast(stored.value_type).dictionary_encode().cast(stored)
     return (tidy(array) if is_text(array.type) and not is_text(stored) else array).cast(stored)
-
-
-def as_frame(rows: pa.Table, layout: Schema, at: Any, *, geometry: bool) -> "pd.DataFrame":
-    """Where `at` is a frame, its index, its columns and its geometry come back as the objects that they were."""
-    import pandas as pd
-
-    if not isinstance(at, pd.DataFrame | pd.Series):
-        return to_frame(rows, layout, geometry=geometry)
-    at = at.to_frame("geometry") if isinstance(at, pd.Series) else at
-    active = getattr(at, "active_geometry_name", None) if layout.location else None
-    own = {str(name): series.array for name, series in at.items() if name not in (active, layout.geometry)}
-    frame = to_frame(rows.drop_columns(list(own)), layout, geometry=geometry and active is None).assign(**own)
-    frame = frame[[name for name in rows.column_names if name in frame]].set_axis(at.index)
-    if active is None or not geometry or layout.location is None:
-        return frame
-    import geopandas as gpd
-
-    return gpd.GeoDataFrame(
-        frame.assign(**{active: at[active].array}), geometry=active, crs=at[active].crs or layout.location.crs
-    )

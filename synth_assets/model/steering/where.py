@@ -11,6 +11,7 @@ from synth_assets.model.expressions import Encoded, Expression, parse
 from synth_assets.space.boundary import Boundary
 from synth_assets.space.placement import Cells
 from synth_assets.space.regions import make_regions
+from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.schema import Column, Schema
 
 # Quoted text is matched too, so that what looks like a region within it is passed over.
@@ -33,6 +34,10 @@ class Where:
         """The columns that the conjuncts can read of these points."""
         inside = {name: np.where(np.isnan(x), np.nan, area.contains(x, y)) for name, area in self.regions.items()}
         return dict(zip(self.axes, (x, y), strict=True)) | inside
+
+    def places_of(self, rows: pa.Table, schema: Schema) -> dict[str, np.ndarray]:
+        """The same of a table's rows."""
+        return self.place_columns(*coordinates(rows, schema)) if self.axes else {}
 
     def holds(self, columns: Encoded) -> np.ndarray:
         """A null does not meet a condition, as in SQL."""

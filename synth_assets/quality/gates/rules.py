@@ -8,7 +8,11 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
+from synth_assets.config import Config
+from synth_assets.model.expressions import Expression
 from synth_assets.model.rules import Rule
+from synth_assets.model.rules.rule import Condition
+from synth_assets.model.steering.where import Where, parse_where
 from synth_assets.quality.departures import Departures, Subject, each
 from synth_assets.quality.statistics.noise import crowding, rate_not_excluded
 from synth_assets.tables.encoding import encode, encode_column, units
@@ -45,6 +49,8 @@ class Rulebook:
     rules: Sequence[Rule]
     ranges: dict[str, tuple[float, float]]
     own: bool  # our own model knows the source's every level, and must show no rare one
+    where: Where  # for what its rule reads of the rows' places
+    drawn_geometry: bool  # under `at` it is the user's, of any type
 
     def is_closed(self, label: Column) -> bool:
         """Whether the source shows every level that there is: many codes, of which none is rare, leave out none."""
@@ -54,6 +60,7 @@ class Rulebook:
     def tally(self, batch: pa.Table) -> dict[Key, int]:
         """How many rows of a batch go against each entry."""
         schema, encoded = self.real.schema, encode(batch, self.real.schema)
+        encoded |= self.where.places_of(batch, schema)
         unknown = {c.name: rows for c in schema.columns if c.is_label and (rows := encoded[c.name] < 0).any()}
         broken = {}
         for rule in self.rules:
@@ -68,18 +75,20 @@ class Rulebook:
                 broken["codes", column.name] = encode_column(batch[column.name], allowed) < 0
             elif _has_integers(column) and not pa.types.is_integer(batch[column.name].type):
                 broken["types", column.name] = np.floor(encoded[column.name]) < encoded[column.name]
-        if schema.location and schema.geometry in batch.column_names:
+        if self.drawn_geometry and schema.location and schema.geometry in batch.column_names:
             broken["geometry", schema.geometry] = _invalid(plain(batch[schema.geometry]), schema.location)
         return {key: int(np.count_nonzero(rows)) for key, rows in broken.items()}
 
 
-def write_rulebook(real: Table, rules: Sequence[Rule], *, own: bool) -> Rulebook:
+def write_rulebook(real: Table, rules: Sequence[Rule], config: Config, *, own: bool) -> Rulebook:
     ranges = {
         name: (np.fmin.reduce(values), np.fmax.reduce(values))
         for name, values in encode(real.rows, real.schema).items()
         if real.schema[name].role == "measure"
     }
-    return Rulebook(real, rules, ranges, own)
+    where = parse_where(config.where, real.schema) if config.where else Where()
+    asked = [Rule(config.where, Condition(Expression("and", where.conjuncts)), declared=True)] if config.where else []
+    return Rulebook(real, [*rules, *asked], ranges, own, where, not config.at)
 
 
 def measure(

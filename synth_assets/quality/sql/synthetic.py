@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from synth_assets.errors import InputError
+from synth_assets.output.geoparquet import geo_metadata
 from synth_assets.tables.encoding import DAY, encode_column
-from synth_assets.tables.geometry import centroids
+from synth_assets.tables.geometry import centroids, point_wkb
 from synth_assets.tables.ingest import conform_batches
 from synth_assets.tables.pooling import pool_unknown
 from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text, plain
@@ -44,7 +45,7 @@ def tile_files(synthetic: Path, real: Table, scratch: Path) -> dict[Path, str]:
     copies = {}
     for number, batch in enumerate(conform_batches(synthetic, real.schema)):
         # A file each, since a column of integers may turn out to hold fractions in a later batch.
-        pq.write_table(_pool_rare(batch, real), file := scratch / f"batch-{number}.parquet")
+        pq.write_table(_pool_rare(_as_located(batch, real.schema), real), file := scratch / f"batch-{number}.parquet")
         copies[file] = "all"
     if not copies:
         raise InputError(f"{synthetic} has no rows.")
@@ -160,12 +161,24 @@ def _distinct_names(stored: list[str]) -> dict[str, str]:
 
 def _is_typed_like(file: Path, schema: Schema) -> bool:
     found = {field.name: field.type for field in pq.read_schema(file)}
-    return all(c.name in found and _family(found[c.name]) == _family(c.type) for c in schema.columns)
+    is_typed = all(c.name in found and _family(found[c.name]) == _family(c.type) for c in schema.columns)
+    # Under `at`, the geometry is the user's: of any type, and in any CRS.
+    needs_geometry = schema.location is not None and schema.location.x is None
+    geo = (pq.read_schema(file).metadata or {}).get(b"geo")
+    return is_typed and not (needs_geometry and geo and geo.decode() != geo_metadata(schema)["geo"])
 
 
 def _family(stored: pa.DataType) -> str:
     """A type without the units and widths that a round trip through Parquet may change."""
     return str(stored).partition("[")[0].partition("<")[0].removeprefix("large_")
+
+
+def _as_located(rows: pa.Table, schema: Schema) -> pa.Table:
+    """Where the source has points, other shapes count as their centroids."""
+    if schema.geometry not in rows.column_names or not schema.location or schema.location.geometry_types != ("Point",):
+        return rows
+    points = point_wkb(*centroids(plain(rows[schema.geometry])))
+    return rows.set_column(rows.column_names.index(schema.geometry), schema.geometry, points)
 
 
 def _pool_rare(rows: pa.Table, real: Table) -> pa.Table:
