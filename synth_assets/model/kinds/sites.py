@@ -21,7 +21,8 @@ SITE = f"{HIDDEN}site"  # its number among all of a plan's
 CANDIDATES = 8  # sites drawn for each row count, of which the one that expects the nearest count is taken
 ROW_HOLDS = (0.95, 0.9, 0.8, 0.6, 0.3, 0.0, 0.0, 0.0)  # how far each new try of a row keeps to its site's noise
 TRIES = 4  # of a failed row in each round
-SITE_ROUNDS = 12
+SITE_ROUNDS = 20
+ROUNDS_IN_PLACE = 3  # after these, a site that keeps failing moves to another cell
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,24 @@ class Sites:
         """Every variable for every row of a site in each cell. A site whose rows cannot keep the rules is replaced."""
         values, failed = self._attempt(rows, cell, counts, rng, field_key)
         owner = np.arange(len(cell)).repeat(counts)
-        for _ in range(SITE_ROUNDS):
+        for round_ in range(SITE_ROUNDS):
             if not len(failed):
                 return values
             sites = np.unique(owner[failed])
             members = np.flatnonzero(np.isin(owner, sites))
-            again, failed = self._attempt(rows, cell[sites], counts[sites], rng, field_key)
+            places = cell[sites] if round_ < ROUNDS_IN_PLACE else self._any_cells(len(sites), rng)
+            again, failed = self._attempt(rows, places, counts[sites], rng, field_key)
             for name, column in values.items():
                 column[members] = again[name]
             failed = members[failed]
         if len(failed):
             raise InputError("Almost no site that the model draws keeps the rules in all its rows. Loosen the rules.")
         return values
+
+    def _any_cells(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        assert self.sampler.setting is not None
+        weights = self.sampler.setting.cells.weights
+        return rng.choice(len(weights), count, p=weights).astype(np.int32)
 
     def _attempt(
         self, rows: "Sampler", cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64

@@ -1,7 +1,8 @@
 """What a table of sensors holds for each site, and how strongly a site's rows resemble each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -29,10 +30,11 @@ from synth_assets.tables.schema import Column, Table, plain
 STEADY = (
     0.95  # a column is a site's constant if this share of the sites keep one value: a few were edited or resurveyed
 )
+FEW_TIES = 0.02  # the chance that two rows have the same value
 TRIAL_ROWS = (10_000, 100_000)
-MOST_OWN = 0.98  # of the noise's variance
-CARRIED = (-1.5, 4.0)  # the range of a lag-1 correlation's inverse tanh
-HALVINGS = 7
+OWN_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7, 0.9)  # of the noise's variance
+HALVINGS = 5
+MISS_WEIGHTS = np.array([1, 8])  # of the variance between sites, and of the lag-1 correlation
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,13 @@ class Survey:
             constants=(*self.constants, *(each.name for each in hidden)),
             given=self.given | {each.name: each.values[self.site] for each in hidden},
         )
+
+    @staticmethod
+    def leading(values: dict[str, np.ndarray]) -> list[str]:
+        """The finely measured series, finest first. Drawn after counts and flags, they would inherit their jumps."""
+        counts = {name: np.unique(each[~np.isnan(each)], return_counts=True)[1] for name, each in values.items()}
+        ties = {name: (each**2).sum() / each.sum() ** 2 for name, each in counts.items() if each.any()}
+        return sorted((name for name in ties if ties[name] < FEW_TIES), key=ties.__getitem__)
 
     def config(self, config: Config, whole: Table) -> Config:
         """The part of the config that speaks of the sites' constants alone."""
@@ -133,20 +142,31 @@ def with_persistence(sampler: Sampler, training: Training, site: np.ndarray) -> 
         block.field = cast(Field, SiteNoise(counts, persistence, step.feature, np.arange(len(block))))
         return sampler.advance(replace(step, field_share=1.0), block, np.random.default_rng(step.feature))[0].values
 
+    def miss(step: Step, wanted: np.ndarray, own: float, carried: float) -> np.ndarray:
+        persistence[step.feature] = own, carried
+        return _behaviour(step.variable, advanced(step, block), owner) - wanted
+
+    # Noise that is carried for longer than a series is the site's own, and no longer smooths the series.
+    reach = np.array([-1.0, np.arctanh(1 - 1 / max(np.median(counts), 2))]) * bool(time)
     for step in sampler.steps:
         if step.chooser or step.body:
             wanted = _behaviour(step.variable, training.block.values[step.variable.name][order], site[order])
-            low, high = np.array([0, CARRIED[0] * bool(time)]), np.array([MOST_OWN, CARRIED[1] * bool(time)])
-            # The site's share moves the lag-1 correlation too, so that is sought again once the share is settled.
-            for halving in range(2 * HALVINGS):
-                if halving == HALVINGS:
-                    low[1], high[1] = np.array(CARRIED) * bool(time)
-                middle = (low + high) / 2
-                persistence[step.feature] = middle[0], np.tanh(middle[1])
-                short = _behaviour(step.variable, advanced(step, block), owner) < wanted
-                low, high = np.where(short, middle, low), np.where(short, high, middle)
+            persistence[step.feature] = _search(partial(miss, step, wanted), reach)
         advanced(step, block)
     return replace(sampler, setting=replace(setting, kind=replace(sites, persistence=persistence)))
+
+
+def _search(miss: Callable[[float, float], np.ndarray], reach: np.ndarray) -> tuple[float, float]:
+    """For each share of its own that a site may have, bisect for the lag-1 correlation; keep the best pair seen."""
+    tried = {}
+    for own in OWN_SHARES:
+        low, high = reach
+        for _ in range(HALVINGS if reach.any() else 1):
+            middle = (low + high) / 2
+            gap = miss(own, np.tanh(middle))
+            tried[own, float(np.tanh(middle))] = float(MISS_WEIGHTS @ gap**2)
+            low, high = (middle, high) if gap[1] < 0 else (low, middle)
+    return min(tried, key=tried.__getitem__)
 
 
 def _behaviour(variable: Variable, values: np.ndarray, site: np.ndarray) -> np.ndarray:
