@@ -1,19 +1,21 @@
 """Real rows that a generator never saw: the user's own holdout, or else those kept from a twin of the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
 from synth_assets.quality.comparison import Comparison
-from synth_assets.quality.samples import Layout, Sample, first_half
+from synth_assets.quality.samples import MIN_ROWS, Layout, Sample, first_half
 from synth_assets.tables.encoding import units
 from synth_assets.tables.sampling import without_dominance
 from synth_assets.tables.schema import Table
 
 TWIN_ROWS = 10_000  # at most: a model of fewer rows holds on to each no less, and the fit costs less
 DRAWN_ROWS = 20_000  # an attack gains from more rows, and whoever holds the model can draw any number
+FEW_ROWS = 400  # under it, a model of half the rows gives away much more than one of all, and more twins are cheap
+FOLDS = 5
 UNMEASURED = "Not measured: the closest-record and closest-site shares and the membership attack. "
 
 
@@ -22,6 +24,7 @@ class Trial:
     seen: Sample
     unseen: Sample
     synthetic: Sample  # from a generator that learnt from `seen`
+    folds: tuple["Trial", ...] = ()  # for an attack, which needs no equal sides: twins that each saw most of the rows
 
 
 def find_trial(
@@ -46,8 +49,16 @@ def _twin_trial(real: Table, layout: Layout, config: Config) -> Trial:
     """The published model learns from every row, so its twin, with the same config, learns from half of the units."""
     from synth_assets.model.fitting import fit_table
 
+    def twin(seen: np.ndarray, unseen: np.ndarray) -> Trial:
+        training, holdout = (real.take(np.flatnonzero(rows)) for rows in (seen, unseen))
+        drawn = fit_table(training, config).table(DRAWN_ROWS, 0)
+        return Trial(layout.sample(training), layout.sample(holdout), layout.sample(drawn))
+
     keys = units(real)
     kept = np.random.default_rng(1).random(keys.max() + 1)[keys] < 2 * TWIN_ROWS / len(real)
     first = first_half(keys)
-    seen, unseen = (real.take(np.flatnonzero(kept & side)) for side in (first, ~first))
-    return Trial(*map(layout.sample, (seen, unseen, fit_table(seen, config).table(DRAWN_ROWS, 0))))
+    trial = twin(kept & first, kept & ~first)
+    if len(real) >= FEW_ROWS or keys.max() < FOLDS * MIN_ROWS:
+        return trial
+    fold = np.random.default_rng(1).permutation(keys.max() + 1)[keys] % FOLDS
+    return replace(trial, folds=tuple(twin(fold != k, fold == k) for k in range(FOLDS)))

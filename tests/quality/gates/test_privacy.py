@@ -5,7 +5,12 @@ import pytest
 import synth_assets as sa
 from synth_assets.config import Config
 from synth_assets.model.fitting import fit_table
+from synth_assets.model.rules import find_rules
+from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.evaluation import judge
+from synth_assets.quality.holdout import find_trial
+from synth_assets.quality.samples import fit_layout
+from synth_assets.tables.ingest import ingest
 
 METRES_PER_DEGREE = 111_320
 
@@ -111,3 +116,15 @@ def test_a_twin_stands_in_for_the_holdout(ames_table):
     assert verdict.gates["privacy"].passed
     assert figures(verdict).keys() >= {"closest_record", "closest_site", "membership", "membership_many"}
     assert "twin of the model, fitted on 1,465 rows" in verdict.notes[0]
+
+
+def test_on_a_small_source_every_row_is_attacked_unseen_once(town):
+    real, config = ingest(town(120, 0), Config()), Config(method="independent")
+    layout = fit_layout(real, 5)
+    both = Comparison(layout, *[layout.sample(real)] * 3, find_rules(real, config), config)
+    folds = find_trial(real, both, None, with_twin=True)[0].folds
+    places = [{*map(tuple, fold.unseen.axes)} for fold in folds]
+    assert sum(map(len, places)) == len(set().union(*places)) == 120
+    for fold, unseen in zip(folds, places, strict=True):
+        assert len(fold.seen) == 96
+        assert unseen.isdisjoint(map(tuple, fold.seen.axes))

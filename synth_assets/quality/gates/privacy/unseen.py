@@ -24,21 +24,16 @@ def against_unseen(trial: Trial, space: RecordSpace, risk: float) -> list[Depart
     found = []
     seen, unseen, units = _matched(trial.seen, trial.unseen)
     if min(len(seen), len(trial.synthetic)) >= MIN_ROWS:
-        a, b, drawn = map(space.embed, (seen, unseen, trial.synthetic))
+        share = closest_share(space.embed(seen), space.embed(unseen), space.embed(trial.synthetic.head(QUERIES)), units)
         title = "Share of rows closer to a training row than to an unseen one"
-        found.append(over_chance("closest_record", title, *closest_share(a, b, drawn[:QUERIES], units), TOLERANCE))
+        found.append(over_chance("closest_record", title, *share, TOLERANCE))
 
-        targets, size = QUERIES // 2, len(trial.seen)
-        n, m = (len(sample) / sample.crowding for sample in (seen.head(targets), unseen.head(targets)))
-        error = np.sqrt((n + m + 1) / (12 * n * m))  # Mann and Whitney's
-        releases = [drawn[i * size :][:size] for i in range(np.clip(len(drawn) // size, 1, RELEASES))]
-        *each, whole = membership_aucs([*releases, drawn], a[:targets], b[:targets], np.vstack([a, b]))
-        title = "AUC of a membership attack with "
-        found.append(
-            over_chance("membership", title + "as many rows as the source", float(np.mean(each)), error, TOLERANCE)
-        )
-        if len(drawn) > size:
-            found.append(over_chance("membership_many", title + "many more rows", whole, error, PLACE_TOLERANCE))
+        attacks = np.array([_attack(fold, space) for fold in trial.folds or [trial]])
+        usual, many, variance = attacks.mean(axis=0)
+        title, error = "AUC of a membership attack with ", np.sqrt(variance / len(attacks))
+        found.append(over_chance("membership", title + "as many rows as the source", usual, error, TOLERANCE))
+        if len(trial.synthetic) > len(trial.seen):
+            found.append(over_chance("membership_many", title + "many more rows", many, error, PLACE_TOLERANCE))
 
     seen, unseen, units = _matched(trial.seen.located, trial.unseen.located)
     if min(len(seen), len(trial.synthetic.located)) >= MIN_ROWS:
@@ -46,6 +41,16 @@ def against_unseen(trial: Trial, space: RecordSpace, risk: float) -> list[Depart
         title = "Share of points closer to a training site than to an unseen one"
         found.append(over_chance("closest_site", title, *share, PLACE_TOLERANCE))
     return found
+
+
+def _attack(trial: Trial, space: RecordSpace) -> tuple[float, float, float]:
+    """The AUC given as many synthetic rows as were seen, and given them all; and its variance, Mann and Whitney's."""
+    seen, unseen, drawn = (space.embed(s.head(SEARCHED_ROWS)) for s in (trial.seen, trial.unseen, trial.synthetic))
+    targets, size = QUERIES // 2, len(trial.seen)
+    releases = [drawn[i * size :][:size] for i in range(np.clip(len(drawn) // size, 1, RELEASES))]
+    *each, whole = membership_aucs([*releases, drawn], seen[:targets], unseen[:targets], np.vstack([seen, unseen]))
+    n, m = (len(sample) / sample.crowding for sample in (trial.seen.head(targets), trial.unseen.head(targets)))
+    return float(np.mean(each)), whole, (n + m + 1) / (12 * n * m)
 
 
 def _matched(seen: Sample, unseen: Sample) -> tuple[Sample, Sample, np.ndarray]:
