@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from synth_assets.model.block import Block
 from synth_assets.model.copula import CopulaLatent
@@ -96,7 +96,10 @@ class Body:
             if (number == k).sum() > 1:
                 own, trust = knots(scores[number == k]), self.class_rows[k] / (self.class_rows[k] + CLASS_PRIOR_ROWS)
                 target = np.interp(CALIBRATION_SCORES, GRID, self.class_targets[k])
-                calibration[k] = own, trust * target + (1 - trust) * extended(own, *pooled)
+                reach = np.interp(
+                    ndtri(np.array([0.5, self.class_rows[k] - 0.5]) / self.class_rows[k]), GRID, self.class_targets[k]
+                )
+                calibration[k] = own, trust * target + (1 - trust) * extended(own, *pooled).clip(*reach)
         return replace(self, calibration=calibration)
 
 

@@ -34,6 +34,8 @@ DOUBT = T("doubt", 0.7)  # standard errors by which the field aims low, so that 
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
 NUDGE = 0.2  # of a latent score, to see how values respond
 DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
+REDRAW_ROUNDS = 4
+HARMLESS_REDRAWS = 0.015  # a share of rows too small to bend a marginal
 MAX_CORRECTION = 1.5  # log-odds, in one round
 
 
@@ -70,13 +72,13 @@ class Trial:
         """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's."""
         if self.neighbours is None or not (step.chooser or step.body) or step.variable.levels:
             return step
-        real = self.training.block.values[step.variable.name][self.real_rows, None]
+        real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
         moran, variance = morans_i_with_variance(real, self.real_neighbours)
         wanted = moran[0] - DOUBT * np.sqrt(variance[0])
 
         def reached(share: float) -> float:
             drawn = replace(step, field_share=share).draw(self.block, self.rng).values
-            return float(morans_i(drawn[self.rows, None], self.neighbours)[0])
+            return float(morans_i(drawn[self.rows, None], neighbours)[0])
 
         without = reached(0.0)
         if wanted - without < MIN_SHORTFALL or (gain := reached(PROBE_SHARE) - without) < MIN_SHORTFALL:
@@ -145,20 +147,35 @@ class Trial:
         )
 
     def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
-        if not (step.chooser or step.body):
-            return step
-        draw, kept = self._draw(step, sampler)
-        if step.chooser and draw.state is not None:
-            counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
-            correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
-            step = replace(step, chooser=step.chooser.favouring(correction))
-            kept &= draw.state == step.body_state
-        if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
-            classes = step.body.class_column and self.block.values[step.body.class_column][kept]
-            step = replace(
-                step, body=step.body.calibrated(draw.scores[kept], None if isinstance(classes, str) else classes)
-            )
-        return step
+        return _on_marginal(step, *self._draw(step, sampler), self.block) if step.chooser or step.body else step
+
+    def tune_for_redraws(self, sampler: Sampler) -> Sampler | None:
+        """Put marginals right among the rows that keep every rule; None if so few fail that it does not matter."""
+        self.block.joint = None
+        draws = [self._draw(step, sampler) for step in sampler.steps]
+        sound = np.logical_and.reduce(
+            [kept | ~step.is_free(self.block) for step, (_, kept) in zip(sampler.steps, draws, strict=True)]
+        )
+        if np.mean(sound) > 1 - HARMLESS_REDRAWS:
+            return None
+        steps = (
+            _on_marginal(step, draw, kept & sound, self.block)
+            for step, (draw, kept) in zip(sampler.steps, draws, strict=True)
+        )
+        return replace(sampler, steps=tuple(steps))
+
+
+def _on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
+    """The step, corrected so that the `kept` rows of such a draw have the source's shares and marginal."""
+    if step.chooser and draw.state is not None:
+        counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
+        correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
+        step = replace(step, chooser=step.chooser.favouring(correction))
+        kept = kept & (draw.state == step.body_state)
+    if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
+        classes = block.values[step.body.class_column][kept] if step.body.class_column else None
+        step = replace(step, body=step.body.calibrated(draw.scores[kept], classes))
+    return step
 
 
 def calibrate(sampler: Sampler, training: Training, states: Sequence[States], *, field: bool) -> Sampler:
@@ -175,12 +192,17 @@ def calibrate(sampler: Sampler, training: Training, states: Sequence[States], *,
             step = trial.tune_marginal(shifted, sampler)
         if field:
             step = trial.tune_field(step)
+        for _ in range(2 if step.chooser or step.guards else bool(step.field_share)):
+            step = trial.tune_marginal(trial.tune_guards(step), sampler)
         step = trial.tune_guards(step)
-        for _ in range(2 if step.chooser else bool(step.field_share or step.guards)):
-            step = trial.tune_marginal(step, sampler)
         sampler.advance(step, trial.block, trial.rng)
         steps.append(step)
-    return replace(sampler, steps=tuple(steps))
+    sampler = replace(sampler, steps=tuple(steps))
+    for _ in range(REDRAW_ROUNDS if any(step.guards for step in steps) else 0):
+        if (tuned := trial.tune_for_redraws(sampler)) is None:
+            break
+        sampler = tuned
+    return sampler
 
 
 def _joined(blocks: list[Block]) -> Block:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -28,22 +29,20 @@ class Copula:
 
     def draw(self, block: Block, rng: np.random.Generator) -> np.ndarray:
         """The joint draw, and below it, where the block has a field, fields that are correlated alike."""
-        joint = self._draw_rows(block, rng)
-        if not isinstance(block.field, Field):
-            return joint
-        fields = np.zeros_like(joint)
-        for stream, row in enumerate(fields):
-            block.field.blend(row, -1 - stream, 1.0)
-        correlate(fields, self._factors[-1])
-        return np.vstack([joint, fields])
-
-    def _draw_rows(self, block: Block, rng: np.random.Generator) -> np.ndarray:
+        size = self.correlations.shape[1]
+        joint = np.zeros((2 * size if isinstance(block.field, Field) else size, len(block)), np.float32)
+        for stream, row in enumerate(joint[size:]):
+            cast(Field, block.field).blend(row, -1 - stream, 1.0)
         if self.class_column is None:
-            return self.family.draw(self._factors[0], len(block), rng)
-        joint = np.empty((self.correlations.shape[1], len(block)), np.float32)
+            joint[:size] = self.family.draw(self._factors[0], len(block), rng)
+            correlate(joint[size:], self._factors[0][: len(joint) - size])
+            return joint
         number = class_numbers(block.values[self.class_column], len(self.correlations))
         for k in np.unique(number):
-            joint[:, number == k] = self.family.draw(self._factors[k], np.count_nonzero(number == k), rng)
+            rows = np.flatnonzero(number == k)
+            fields = joint[size:].take(rows, axis=1)
+            correlate(fields, self._factors[k][: len(fields)])
+            joint[:, rows] = np.vstack([self.family.draw(self._factors[k], len(rows), rng), fields])
         return joint
 
 

@@ -113,7 +113,7 @@ def fit_rank_correlation(trend: Trend, config: Config) -> RankCorrelation:
         if not cramped.any():
             break
         strength[cramped] *= 0.9
-    for j in np.flatnonzero(strength < 1):
+    for j in np.flatnonzero(strength < 1).tolist():
         joint[names[j]] = replace(
             joint[names[j]], mean=joint[names[j]].mean.times(strength[j]), deviation=float(left[j])
         )

@@ -89,8 +89,8 @@ class _Ridge:
         penalty, self.leverage = RIDGES[1], np.zeros(len(y))
         if len(y) <= RIDGE_SEARCH_ROWS:
             turned, shrink = axes.T @ centred, 1 / (variances + np.array(RIDGES)[:, None])
-            leverage = (shrink @ turned**2 + 1 / len(y)).clip(0, 0.9)
-            best = (((y - (shrink * pull) @ turned) / (1 - leverage)) ** 2).sum(1).argmin()
+            leverage = (shrink @ turned**2).clip(0, 0.9)
+            best = (((y - (shrink * pull) @ turned) / (1 - leverage - 1 / len(y)).clip(0.05)) ** 2).sum(1).argmin()
             penalty, self.leverage = RIDGES[best], leverage[best]
         self.weights = axes @ (pull / (variances + penalty))
         self.intercept = target.mean() - self.weights @ means
@@ -106,7 +106,7 @@ def _fit_effects(lesson: Lesson, residual: np.ndarray) -> tuple[np.ndarray, np.n
         left = residual - shift
         counts, sums = np.bincount(bins, minlength=256), np.bincount(bins, left, 256)
         levels, between = np.count_nonzero(counts), (sums**2 / np.maximum(counts, 1)).sum()
-        within = max(left @ left - between, 1e-9) / max(len(left) - levels, 1)
+        within = max(float(left @ left - between), 1e-9) / max(len(left) - levels, 1)
         f = between / levels / within
         if levels > 1 and f > MIN_F * lesson.rows_per_unit:
             effect = sums / (counts + len(left) / levels / (f - 1))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtr
 
-from synth_assets.model.groups import count_units, first_run, run_ends, run_means
+from synth_assets.model.groups import count_units, first_run, has_group, run_ends, run_means
 from synth_assets.model.heaping import Heaping, fit_heaping
 
 # Knots are spread evenly through the middle and thicken towards the tails.
@@ -94,18 +94,19 @@ def protected_ends(values: np.ndarray, units: np.ndarray, min_group: int) -> tup
 
 
 def _fenced(values: np.ndarray, units: np.ndarray, min_group: int) -> tuple[np.ndarray, np.ndarray]:
-    """The finite values in order, with any past the fence pulled in, and their units."""
+    """The finite values in order, and their units, without those past the fence if a group is left."""
     order = np.flatnonzero(np.isfinite(values))
     order = order[values[order].argsort(kind="stable")]
     values, units = values[order], units[order]
-    return values.clip(_fence(values, units, min_group), -_fence(-values[::-1], units[::-1], min_group)), units
+    tame = (values >= _fence(values, units, min_group)) & (values <= -_fence(-values[::-1], units[::-1], min_group))
+    return (values[tame], units[tame]) if has_group(units[tame], min_group) else (values, units)
 
 
 def _fence(values: np.ndarray, units: np.ndarray, min_group: int) -> float:
-    """The least of the sorted values that is not wildly below the rest of the first group."""
+    """Below this, sorted values lie wildly far from the rest of the first group."""
     edge = values[first_run(units, min_group) - 1]
     reach = max(values[len(values) // 2] - edge, 0) or values[-1 - len(values) // 20] - edge
-    return float(values[np.searchsorted(values, edge - (FENCE - 1) * max(reach, 0))])
+    return float(edge - (FENCE - 1) * max(reach, 0))
 
 
 def _gaps(distinct: np.ndarray, min_group: int) -> np.ndarray:

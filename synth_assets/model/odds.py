@@ -80,6 +80,8 @@ def fit_odds(
     shares = np.bincount(state) / len(state)
     guess, fitted, leverage = fit_guess(lesson)
     seen = (fitted - leverage * lesson.target) / (1 - leverage)  # as if the row were new
+    if seen @ lesson.target <= 0:  # such a guess leans away from each row's own state, which trees would then read
+        guess, seen = guess.times(0), seen * 0
     maskers, masks = _find_masks(lesson, state, shares)
     by_patch, by_row = _local_odds(lesson, state, shares)
     base, flat = np.log(shares)[:, None].astype(np.float32), np.zeros(len(shares), np.float32)
@@ -90,7 +92,7 @@ def fit_odds(
     boosted = boost(
         lesson.binned({LOCAL: local_seen, GUESS: seen}), state, start, ramps, rng, min_group=lesson.min_group
     )
-    slope, bend, trust = boosted.weights[0], boosted.weights[1], max(boosted.weights[2], 0)
+    slope, bend, trust = boosted.weights
     leaves = boosted.forest.leaves
     return Odds(
         local,

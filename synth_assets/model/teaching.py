@@ -18,7 +18,7 @@ from synth_assets.model.marginal import fit_marginal
 from synth_assets.model.odds import MAX_STATES, Odds, fit_odds
 from synth_assets.model.rules import Rules
 from synth_assets.model.rules.rule import Forced, class_numbers
-from synth_assets.model.scale import straighten
+from synth_assets.model.scale import normal_score, straighten
 from synth_assets.model.setting import COVARIATE, EASTING, NORTHING
 from synth_assets.model.shares import Shares, count_shares, fit_shares
 from synth_assets.model.states import States, find_echoes, find_states, point_masses
@@ -171,7 +171,8 @@ class Teacher:
         training, rows = self.trend.training, states.body_rows
         classes = training.variable(column).levels + 1
         number, units = class_numbers(training.block.values[column][rows], classes), training.units[rows]
-        untied = normal_scores(training.block.values[variable.name][rows], rng)[1]
+        values = training.block.values[variable.name][rows]
+        untied = normal_score(rng.uniform(*np.sort([body.marginal.below(values), body.marginal.cdf(values)], axis=0)))
         sizes = count_units(number, units, classes)
         sizes[sizes < training.min_group] = 0
         targets = [

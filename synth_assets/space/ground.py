@@ -28,7 +28,8 @@ class Ground:
         if not self.geographic:
             x, y = Transformer.from_crs(self._crs, self._crs.geodetic_crs, always_xy=True).transform(x, y)
         major, minor = self._crs.ellipsoid.semi_major_metre, self._crs.ellipsoid.semi_minor_metre
-        longitude, latitude = np.radians(x), np.radians(y)
+        radians = self._crs.geodetic_crs.axis_info[0].unit_conversion_factor  # not every CRS counts degrees
+        longitude, latitude = x * radians, y * radians
         across, up = major * np.cos(latitude), minor * np.sin(latitude)
         normal = np.hypot(across, up)
         radius = major * across / normal

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from synth_assets.space.boundary import Boundary
 
 SITES_PER_GROUP = 2  # smaller cells put points measurably nearer to real sites than unseen real points are
+SMALL_TABLE, MAX_CAUTION = 1000, 2.5
 BOUNDARY_PROBES = 64
 BOUNDARY_ROUNDS = 2000  # a cell with one probe in 64 inside fails all of them once in 10^13 points
 CANDIDATE_CELLS = 6
@@ -120,6 +121,11 @@ class Cells:
         return cell
 
 
+def caution(sites: int) -> float:
+    """By how much to widen cells and local means. In a small table each site stands out, and a slight pull finds it."""
+    return float(np.clip(np.sqrt(SMALL_TABLE / sites), 1, MAX_CAUTION))
+
+
 def fit_cells(
     x: np.ndarray,
     y: np.ndarray,
@@ -143,7 +149,7 @@ def fit_cells(
             f"The table has too few distinct sites to protect: {len(first)}, where every cell of the map needs those "
             f"of {min_group} units (privacy.min_group). Set location: none to synthesize the other columns alone."
         )
-    least = {"sites": SITES_PER_GROUP * min_group, "units": min_group}
+    least = {"sites": round(SITES_PER_GROUP * min_group * caution(len(first))), "units": min_group}
     site_labels = {name: values[first] for name, values in labels.items()}
     bound, district = find_districts(ground.metres(x[first], y[first]), site_labels, units[first], **least)
     cell_of_site = cut_cells(east[first], y[first], units[first], district, geographic=ground.geographic, **least)

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from synth_assets.space.compiled import kernel
 from synth_assets.space.filling import PATCHES
-from synth_assets.space.placement import Cells
+from synth_assets.space.placement import Cells, caution
 
 RING_GROUPS = (1.4, 3.0, 9.0)  # each ring's units, in groups
 PRIOR_UNITS = 1.0  # a mean of few units is shrunk towards zero as if by this many more
@@ -27,7 +27,7 @@ class Rings:
     def among(self, rows: np.ndarray) -> "Surroundings":
         holding = self.holding[rows]
         sizes = np.bincount(holding, minlength=len(self.unit))
-        wanted = np.ceil(np.array(RING_GROUPS) * self.min_group).astype(np.int64)
+        wanted = np.ceil(np.array(RING_GROUPS) * self.min_group * caution(len(self.unit))).astype(np.int64)
         members, starts, own_ring = _fill_rings(self.near, self.unit, self.patch, sizes > 0, wanted, self.min_group)
         matrix = sparse.csr_array((np.ones(len(members)), members, starts), shape=(len(starts) - 1, len(self.unit)))
         counts = np.diff(starts).reshape(-1, len(wanted)).T
@@ -73,7 +73,7 @@ def find_rings(
     _, first, holding = np.unique(
         patch.astype(np.int64) * (units.max() + 1) + units, return_index=True, return_inverse=True
     )
-    home, reach = patch[first], int(1.25 * sum(RING_GROUPS) * min_group)
+    home, reach = patch[first], int(1.25 * sum(RING_GROUPS) * min_group * caution(len(first)))
     near = np.full((len(cells) * PATCHES, reach), -1, np.int32)
     mapped = np.flatnonzero(cells.on_map[home // PATCHES] & np.isfinite(x[first]))
     centres = cells.patch_centres()[on_map := cells.on_map.repeat(PATCHES)]

@@ -11,7 +11,7 @@ from synth_assets.config import Config
 from synth_assets.errors import InputError
 from synth_assets.model.expressions import Expression, parse
 from synth_assets.model.rules.equalities import find_equalities
-from synth_assets.model.rules.formulas import Encoded, Solved
+from synth_assets.model.rules.formulas import Encoded, Formula, Solved
 from synth_assets.model.rules.lookups import find_forced, find_lookups
 from synth_assets.model.rules.orderings import find_orderings
 from synth_assets.model.rules.rule import Condition, Equality, Forced, Ordering, RealDate, Rule, Test, half_step
@@ -95,7 +95,7 @@ def _solutions(equation: Expression, schema: Schema, encoded: Encoded) -> Iterat
     if equation.op != "eq":
         return
     alone = equation.definition()
-    others = [(name, Solved(equation, name)) for name in equation.columns[::-1]]
+    others: list[tuple[str, Formula]] = [(name, Solved(equation, name)) for name in equation.columns[::-1]]
     for name, formula in [alone, *others] if alone else others:
         if schema[name].role == "measure" and formula.columns:
             equality = Equality(name, formula, half_step(schema[name].decimals), 1e-6)

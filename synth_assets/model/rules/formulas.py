@@ -11,7 +11,9 @@ from synth_assets.model.expressions import Expression
 Encoded = Mapping[str, np.ndarray]
 DAY = 86_400
 THURSDAY = 3  # 1970 began on one; weeks start on Monday, day 0
-Part = Literal["year", "quarter", "month", "day", "date", "week", "weekday", "hour", "minute", "time of day"]
+Part = Literal[
+    "year", "quarter", "month", "day", "day of year", "date", "week", "weekday", "hour", "minute", "time of day"
+]
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class DatePart:
         years, months = np.divmod(month.astype(np.int64), 12)
         day = (date - month).astype(np.int64)
         parts = {"year": years + 1970, "quarter": months // 3 + 1, "month": months + 1, "day": day + 1}
+        parts["day of year"] = (date - date.astype("datetime64[Y]")).astype(np.int64) + 1
         return np.where(np.isnan(days), np.nan, parts[self.part])
 
     def describe(self) -> str:

@@ -63,7 +63,16 @@ def boost(
         # Many outputs are searched through a few random mixtures of them (SketchBoost: Iosipoi and Vakhrushev 2022).
         mixture = np.eye(outputs)[:, -1:] if outputs <= 2 else np.linalg.qr(rng.normal(size=(outputs, LANES)))[0]
         trees.append(
-            _grow(data.bins, data.widths, data.nominal, rows, trial.gradient, mixture.astype(np.float32), depth)
+            _grow(
+                data.bins,
+                data.widths,
+                data.nominal,
+                rows,
+                trial.gradient,
+                mixture.astype(np.float32),
+                depth,
+                LEAST_ROWS,
+            )
         )
         trial.add(trees[-1])
 
@@ -101,7 +110,7 @@ class _Descent:
 
     def _climb_ramps(self) -> None:
         for k, ramp in enumerate(self.ramps):
-            self.weights[k] += _climb(self.sums, self.gradient, self.target, ramp, self.rows)
+            self.weights[k] += _climb(self.sums, self.gradient, self.target, ramp, self.rows, self.weights[k])
 
 
 @inlined
@@ -147,8 +156,10 @@ def _gradient(sums: np.ndarray, target: np.ndarray, gradient: np.ndarray) -> Non
 
 
 @kernel
-def _climb(sums: np.ndarray, gradient: np.ndarray, target: np.ndarray, ramp: np.ndarray, rows: np.ndarray) -> float:
-    """Take a damped Newton step along one ramp, and return it."""
+def _climb(
+    sums: np.ndarray, gradient: np.ndarray, target: np.ndarray, ramp: np.ndarray, rows: np.ndarray, weight: float
+) -> float:
+    """Take a damped Newton step along one ramp, never to a negative weight, and return it."""
     size = len(target)
     slope, mean, square = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.float32)
     for k in range(len(sums)):
@@ -159,9 +170,9 @@ def _climb(sums: np.ndarray, gradient: np.ndarray, target: np.ndarray, ramp: np.
             square[i] += pull * ramp[k, i]
     rise, bend = 0.0, 1.0
     for i in rows:
-        rise += slope[i]
-        bend += square[i] - mean[i] * mean[i]
-    step = np.float32(min(max(0.7 * rise / bend, -1.0), 1.0))
+        rise += float(slope[i])
+        bend += float(square[i] - mean[i] * mean[i])
+    step = np.float32(min(max(0.7 * rise / bend, -min(weight, 1.0)), 1.0))
     for k in range(len(sums)):
         for i in range(size):
             sums[k, i] += step * ramp[k, i]
@@ -178,6 +189,7 @@ def _grow(
     gradient: np.ndarray,
     mixture: np.ndarray,
     depth: int,
+    least: int,
 ) -> np.ndarray:
     targets = np.zeros((len(rows), mixture.shape[1]), np.float32)
     for k in range(len(gradient)):
@@ -186,9 +198,7 @@ def _grow(
                 targets[i, lane] += gradient[k, rows[i]] * mixture[k, lane]
     splits, node = np.empty((depth, 3), np.int32), np.zeros(len(rows), np.uint8)
     for level in range(depth):
-        predictor, low, span, _ = best_split(
-            bins, widths, nominal, rows, node, 1 << level, targets, np.int64(LEAST_ROWS)
-        )
+        predictor, low, span, _ = best_split(bins, widths, nominal, rows, node, 1 << level, targets, least)
         splits[level, 0], splits[level, 1], splits[level, 2] = predictor, low, span
         for i in range(len(rows)):
             node[i] |= goes_right(bins[predictor, rows[i]], np.uint8(low), np.uint8(span)) << level

@@ -62,7 +62,7 @@ def best_split(
                 sums[slot, LANES] += np.float32(1)
         for alone in range(1 + nominal[predictor]):
             gains = _gains(sums, nodes, width, alone == 1, least)
-            at = gains.argmax()
+            at = int(gains.argmax())
             if gains[at] > best[3]:
                 best = (predictor, at if alone else 0, 0 if alone else at, float(gains[at]))
     return best

@@ -50,9 +50,11 @@ def grow_tree(
         rows = members[leaf]
         if len(rows) >= 2 * least:
             targets, one_node = np.ascontiguousarray(targets_of(rows), np.float32), np.zeros(len(rows), np.uint8)
-            *split, gain = best_split(data.bins, data.widths, data.nominal, rows, one_node, 1, targets, least)
+            predictor, low, span, gain = best_split(
+                data.bins, data.widths, data.nominal, rows, one_node, 1, targets, least
+            )
             if gain > min_gain:
-                heapq.heappush(offers, (-gain, leaf, *split))
+                heapq.heappush(offers, (-gain, leaf, predictor, low, span))
 
     offer(0)
     while offers and len(members) < max_leaves:
