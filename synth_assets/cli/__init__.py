@@ -1,5 +1,7 @@
 """The `synth-assets` command."""
 
+import atexit
+import gc
 import sys
 import traceback
 
@@ -12,6 +14,9 @@ FAULT = 70  # EX_SOFTWARE. Python's own 1 would read as a failed gate
 
 
 def main() -> None:
+    # The libraries make a million objects that never die. Searching them for cycles took a fifth of a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="synth-assets")
     except (InputError, OSError) as error:
