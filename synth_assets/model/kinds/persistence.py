@@ -16,7 +16,7 @@ class SiteNoise:
     """Stands in a block for the neighbourhood field. Rows come site after site, in order of time."""
 
     counts: np.ndarray  # of rows, by site
-    persistence: np.ndarray  # (features, 2): the site's share of the variance, and the rest's lag-1 correlation
+    persistence: np.ndarray  # (features, 3): the site's share of the variance, and the two roots of the rest's AR(2)
     key: int
     rows: np.ndarray
     hold: float = 1.0
@@ -33,10 +33,12 @@ class SiteNoise:
     def blend(self, noise: np.ndarray, stream: int, share: float) -> None:
         """Each feature has two streams: one for its state and one for its body."""
         if stream not in self.series:
-            rng, (own, carried) = np.random.default_rng([self.key, stream]), self.persistence[stream // 2]
+            rng, (own, carried, smoothed) = np.random.default_rng([self.key, stream]), self.persistence[stream // 2]
             sites = len(self.counts)
             levels = ndtri((rng.permutation(sites) + rng.uniform(1e-9, 1 - 1e-9, sites)) / sites)
-            wandering = _autoregress(rng.standard_normal(self.counts.sum()), self.counts, carried)
+            wandering = _autoregress(
+                *map(rng.standard_normal, (self.counts.sum(), sites)), self.counts, carried, smoothed
+            )
             self.series[stream] = (np.sqrt(own) * levels.repeat(self.counts) + np.sqrt(1 - own) * wandering).astype(
                 np.float32
             )
@@ -46,12 +48,19 @@ class SiteNoise:
 
 
 @kernel
-def _autoregress(noise: np.ndarray, counts: np.ndarray, carried: float) -> np.ndarray:
-    start, fresh = 0, np.sqrt(1 - carried**2)
-    for count in counts:
-        for row in range(start + 1, start + count):
-            noise[row] = carried * noise[row - 1] + fresh * noise[row]
-        start += count
+def _autoregress(noise: np.ndarray, starts: np.ndarray, counts: np.ndarray, a: float, b: float) -> np.ndarray:
+    """An AR(1) with root `a`, filtered again with root `b`: standard normal from each site's first row on."""
+    first, covariance = 0, 1 / (1 - a * b)
+    deviation = np.sqrt(covariance * (1 + a * b) / (1 - b * b))
+    for site, count in enumerate(counts):
+        once = noise[first]
+        twice = covariance * once + np.sqrt(max(deviation**2 - covariance**2, 0.0)) * starts[site]
+        noise[first] = twice / deviation
+        for row in range(first + 1, first + count):
+            once = a * once + np.sqrt(1 - a * a) * noise[row]
+            twice = b * twice + once
+            noise[row] = twice / deviation
+        first += count
     return noise
 
 

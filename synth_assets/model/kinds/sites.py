@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 SITE = f"{HIDDEN}site"  # its number among all of a plan's
 CANDIDATES = 8  # sites drawn for each row count, of which the one that expects the nearest count is taken
-ROW_HOLDS = (0.95, 0.9, 0.8, 0.6, 0.3, 0.0, 0.0, 0.0)  # how far each new try of a row keeps to its site's noise
+# For each new try of a row: the share of its steps that stand, and how far the rest keep to the site's noise.
+# Redrawing the first series would put a jump in them for a rule that a later one broke.
+RETRIES = ((0.5, 0.9), (0.2, 0.9), (0.2, 0.5), (0.2, 0.0), (0.0, 0.95), (0.0, 0.7), (0.0, 0.0), (0.0, 0.0))
 TRIES = 4  # of a failed row in each round
 SITE_ROUNDS = 20
 ROUNDS_IN_PLACE = 3  # after these, a site that keeps failing moves to another cell
@@ -84,20 +86,24 @@ class Sites:
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The rows' values, and the rows that still break a rule."""
         block = self.start(rows, cell, counts, rng, field_key)
-        persistence = np.zeros((rows.features, 2)) if self.persistence is None else self.persistence
+        persistence = np.zeros((rows.features, 3)) if self.persistence is None else self.persistence
         noise = SiteNoise(counts, persistence, int(new_key(rng)), np.arange(len(block)))
         steps = (replace(step, field_share=float(persistence[step.feature].any())) for step in rows.steps)
         rows, block.field = replace(rows, steps=tuple(steps)), cast("Field", noise)
-        pending = np.flatnonzero(rows.attempt(block, rng))
-        for hold in ROW_HOLDS:
-            if not len(pending):
-                break
-            tried = pending.repeat(TRIES)
+        sound = np.full(len(block), len(rows.steps))  # how many steps each row took before it broke a rule
+        for number, step in enumerate(rows.steps):
+            failed = rows.advance(step, block, rng)[1]
+            sound[failed] = np.minimum(sound[failed], number)
+        for kept_share, hold in RETRIES:
+            kept = 0 if rows.copula else int(kept_share * len(rows.steps))
+            tried = np.flatnonzero((kept <= sound) & (sound < len(rows.steps))).repeat(TRIES)
+            if not len(tried):
+                continue
             again = block.take(tried)
             again.field, again.joint = cast("Field", noise.afresh(tried, hold)), None
-            good = np.flatnonzero(~rows.attempt(again, rng))
+            good = np.flatnonzero(~replace(rows, steps=rows.steps[kept:]).attempt(again, rng))
             mended, first = np.unique(tried[good], return_index=True)
             for name, column in block.values.items():
                 column[mended] = again.values[name][good[first]]
-            pending = np.setdiff1d(pending, mended, assume_unique=True)
-        return block.values, pending
+            sound[mended] = len(rows.steps)
+        return block.values, np.flatnonzero(sound < len(rows.steps))

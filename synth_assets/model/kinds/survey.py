@@ -34,7 +34,7 @@ FEW_TIES = 0.02  # the chance that two rows have the same value
 TRIAL_ROWS = (10_000, 100_000)
 OWN_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7, 0.9)  # of the noise's variance
 HALVINGS = 5
-MISS_WEIGHTS = np.array([1, 8])  # of the variance between sites, and of the lag-1 correlation
+MISS_WEIGHTS = np.array([1, 3])  # of the variance between sites, and of the lag-1 correlation
 
 
 @dataclass(frozen=True)
@@ -136,35 +136,40 @@ def with_persistence(sampler: Sampler, training: Training, site: np.ndarray) -> 
     counts = np.resize(sites.schedule.counts, size)
     cell = share_rows(setting.cells.weights.cumsum(), size, 0.5, 0, size)
     block, owner = sites.start(sampler, cell, counts, rng, new_key(rng)), np.arange(size).repeat(counts)
-    persistence = np.zeros((sampler.features, 2))
+    persistence = np.zeros((sampler.features, 3))
 
     def advanced(step: Step, block: Block) -> np.ndarray:
         block.field = cast(Field, SiteNoise(counts, persistence, step.feature, np.arange(len(block))))
         return sampler.advance(replace(step, field_share=1.0), block, np.random.default_rng(step.feature))[0].values
 
-    def miss(step: Step, wanted: np.ndarray, own: float, carried: float) -> np.ndarray:
-        persistence[step.feature] = own, carried
+    # Noise that is carried for longer than half a series is the site's own. Past that, a second root smooths it.
+    most = np.arctanh(1 - 2 / max(np.median(counts), 4))
+
+    def roots(smoothness: float) -> np.ndarray:
+        return np.tanh([min(smoothness, most), max(smoothness - most, 0)])
+
+    def miss(step: Step, wanted: np.ndarray, own: float, smoothness: float) -> np.ndarray:
+        persistence[step.feature] = own, *roots(smoothness)
         return _behaviour(step.variable, advanced(step, block), owner) - wanted
 
-    # Noise that is carried for longer than a series is the site's own, and no longer smooths the series.
-    reach = np.array([-1.0, np.arctanh(1 - 1 / max(np.median(counts), 2))]) * bool(time)
     for step in sampler.steps:
         if step.chooser or step.body:
             wanted = _behaviour(step.variable, training.block.values[step.variable.name][order], site[order])
-            persistence[step.feature] = _search(partial(miss, step, wanted), reach)
+            own, smoothness = _search(partial(miss, step, wanted), np.array([-1, most + 1]) * bool(time))
+            persistence[step.feature] = own, *roots(smoothness)
         advanced(step, block)
     return replace(sampler, setting=replace(setting, kind=replace(sites, persistence=persistence)))
 
 
 def _search(miss: Callable[[float, float], np.ndarray], reach: np.ndarray) -> tuple[float, float]:
-    """For each share of its own that a site may have, bisect for the lag-1 correlation; keep the best pair seen."""
+    """For each share of its own that a site may have, bisect the smoothness for the lag-1 correlation; keep the best pair seen."""
     tried = {}
     for own in OWN_SHARES:
         low, high = reach
         for _ in range(HALVINGS if reach.any() else 1):
             middle = (low + high) / 2
-            gap = miss(own, np.tanh(middle))
-            tried[own, float(np.tanh(middle))] = float(MISS_WEIGHTS @ gap**2)
+            gap = miss(own, middle)
+            tried[own, float(middle)] = float(MISS_WEIGHTS @ gap**2)
             low, high = (middle, high) if gap[1] < 0 else (low, middle)
     return min(tried, key=tried.__getitem__)
 

@@ -4,7 +4,7 @@ import pytest
 
 import synth_assets as sa
 from synth_assets.model import dealing
-from synth_assets.model.kinds.persistence import serial_correlations
+from synth_assets.model.kinds.persistence import SiteNoise, serial_correlations
 from tests.features import stations
 
 
@@ -109,3 +109,12 @@ def test_serial_correlations_agree_with_pandas(real):
     values = real.level.where(np.random.default_rng(0).random(len(real)) > 0.1)
     expected = values.groupby(real.station_id).apply(pd.Series.autocorr).to_numpy()
     assert serial_correlations(values.to_numpy(), pd.factorize(real.station_id)[0]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("own", "a", "b"), [(0.5, 0, 0), (0, -0.6, 0), (0.3, 0.8, 0.6)])
+def test_site_noise_is_standard_normal_with_the_autocorrelation_of_its_roots(own, a, b):
+    noise = np.zeros(120_000, np.float32)
+    SiteNoise(np.full(40_000, 3), np.array([[own, a, b]]), 0, np.arange(len(noise))).blend(noise, 0, 1.0)
+    covariance = np.cov(noise.reshape(-1, 3).T)
+    assert covariance.diagonal() == pytest.approx(1, abs=0.025)
+    assert covariance.diagonal(1) == pytest.approx(own + (1 - own) * (a + b) / (1 + a * b), abs=0.025)
