@@ -162,7 +162,7 @@ def with_persistence(sampler: Sampler, training: Training, site: np.ndarray) -> 
 
 
 def _search(miss: Callable[[float, float], np.ndarray], reach: np.ndarray) -> tuple[float, float]:
-    """For each share of its own that a site may have, bisect the smoothness for the lag-1 correlation; keep the best pair seen."""
+    """For each share that a site may have of its own, bisect the smoothness. Returns the best pair seen."""
     tried = {}
     for own in OWN_SHARES:
         low, high = reach
