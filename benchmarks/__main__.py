@@ -3,6 +3,8 @@
 import os
 import platform
 import time
+import traceback
+from collections.abc import Iterator
 from enum import StrEnum, auto
 from importlib import import_module
 from pathlib import Path
@@ -48,18 +50,29 @@ def main(
     print(f"{machine}, Python {platform.python_version()}, load {os.getloadavg()[0]:.1f} at the start.\n")
     peers = {name: python.absolute() for name, python in {"SDV": sdv, "CART": cart}.items() if python}
     printed: list[Results] = []
+    unfinished = []
     for name in section or Section:
         start = time.perf_counter()
         with TemporaryDirectory(prefix="synth-assets-benchmark-") as scratch:
             bench = Bench(tables, other or [], covariate, predict or [], peers, scale, Path(scratch))
-            os.environ["SYNTH_ASSETS_HOME"] = str(bench.folder())
-            os.environ.pop("DAGSTER_HOME", None)
-            for results in import_module(f"benchmarks.sections.{name}").measure(bench):
-                print(results.markdown(), flush=True)
-                printed.append(results)
+            try:
+                for results in _measure(name, bench):
+                    print(results.markdown(), flush=True)
+                    printed.append(results)
+            except Exception:  # the other sections' minutes are worth keeping
+                traceback.print_exc()
+                unfinished.append(name)
         typer.echo(f"[{name} took {time.perf_counter() - start:.0f} s]", err=True)
     if (summary := targets(printed)).rows:
         print(summary.markdown())
+    if unfinished:
+        raise SystemExit(f"These sections did not finish: {', '.join(unfinished)}.")
+
+
+def _measure(section: Section, bench: Bench) -> Iterator[Results]:
+    os.environ["SYNTH_ASSETS_HOME"] = str(bench.folder())
+    os.environ.pop("DAGSTER_HOME", None)
+    return import_module(f"benchmarks.sections.{section}").measure(bench)
 
 
 if __name__ == "__main__":

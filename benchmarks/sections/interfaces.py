@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import distributed
 
@@ -28,7 +29,7 @@ def measure(bench: Bench) -> Iterator[Results]:
 def _time(bench: Bench, variant: Variant, rows: int, cluster: str) -> dict[str, object]:
     model = sa.fit(variant.source, **variant.fitting)
     model.save(folder := bench.folder() / "model")
-    keys = {"rows": variant.size(rows)} | variant.steering
+    keys: dict[str, Any] = {"rows": variant.size(rows)} | variant.steering
     words = ["sample", folder, *(f"--set={key}={json.dumps(value)}" for key, value in keys.items())]
     job = run_job(variant.config(bench.folder(), rows))
     return {

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import pandas as pd
 
 import synth_assets as sa
@@ -25,12 +26,17 @@ def _layer(frame: Any, path: Path) -> None:
     frame.rename(columns=lambda name: name[-10:].lstrip("_")).to_file(path)  # a Shapefile's names have ten letters
 
 
+def _database(frame: Any, path: Path) -> None:
+    with duckdb.connect(path) as database:
+        database.from_df(_plain(frame)).create("places")
+
+
 WRITERS: dict[str, tuple[int, Callable[[Any, Path], object]]] = {
     "csv": (FAST, lambda frame, path: _plain(frame).to_csv(path, index=False)),
     "csv.gz": (SLOW, lambda frame, path: _plain(frame).to_csv(path, index=False)),
     "parquet": (FAST, lambda frame, path: _plain(frame).to_parquet(path)),
     "geoparquet": (FAST, lambda frame, path: frame.to_parquet(path)),
-    "feather": (FAST, lambda frame, path: _plain(frame).to_feather(path)),
+    "duckdb": (FAST, _database),
     "xlsx": (SLOW, lambda frame, path: _plain(frame).to_excel(path, index=False)),
     **dict.fromkeys(("gpkg", "shp", "geojson", "fgb"), (SLOW, _layer)),
 }

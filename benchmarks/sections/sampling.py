@@ -22,7 +22,7 @@ def measure(bench: Bench) -> Iterator[Results]:
     timings = {name: [_ours(table, name.strip("*"), rows) for table in tables] for name in (CHAIN, COPULA)}
     timings |= dict(run_peers(bench, jobs))
     lines: list[dict[str, object]] = []
-    targets = []
+    targets: list[Target] = []
     for index, table in enumerate(tables):
         of = {name: each[index] for name, each in timings.items()}
         lines += [

@@ -46,7 +46,8 @@ def _workers(bench: Bench, model: sa.Model) -> Results:
     rows = bench.rows(10_000_000)
     model.save(folder := bench.folder() / "model")
     start_up = fresh(bench, "sample", folder, "--rows", FEWEST_ROWS).seconds
-    seconds = {n: fresh(bench, "sample", folder, "--rows", rows, "--workers", n).seconds - start_up for n in (1, 2)}
+    whole = {n: fresh(bench, "sample", folder, "--rows", rows, "--workers", n).seconds for n in (1, 2)}
+    seconds = {n: _beyond(each, start_up) for n, each in whole.items()}
     return Results(
         "Workers",
         f"`sample` of {rows:,} rows to Parquet, less the {start_up:.1f} s of {FEWEST_ROWS:,} rows.",
@@ -68,7 +69,8 @@ def _writing(bench: Bench) -> Results:
         {"Work": f"`run` of {many:,} rows", "Seconds": large.seconds},
         {"Work": "pyarrow writing those rows, on one thread", "Seconds": floor},
     ]
-    target = Target(f"`run` of {many:,} rows less {few:,}, over pyarrow", (large.seconds - small.seconds) / floor, 2)
+    ratio = _beyond(large.seconds, small.seconds) / floor
+    target = Target(f"`run` of {many:,} rows less {few:,}, over pyarrow", ratio, 2)
     return Results("The whole run against its writing", "pyarrow has its default options.", lines, [target])
 
 
@@ -79,3 +81,8 @@ def _write_again(tile: Path, path: Path) -> float:
     seconds, _ = timed(lambda: pq.write_table(rows, path))
     pa.set_cpu_count(threads)
     return seconds
+
+
+def _beyond(seconds: float, overhead: float) -> float:
+    """NaN, which meets no target, where noise has swamped the difference."""
+    return seconds - overhead if seconds > overhead else float("nan")
