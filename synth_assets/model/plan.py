@@ -37,10 +37,7 @@ class Plan:
     tiles: tuple[Tile, ...]
     strata: "tuple[Stratum, ...]" = ()  # under `where` or `mix`
     features: "Features | None" = None  # under `at`
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return self.features.notes if self.features else ()
+    notes: tuple[str, ...] = ()  # for the user
 
     def layout(self, schema: Schema) -> Schema:
         """Of the rows that are drawn: the model's `schema`, unless `at` adds columns or a geometry of its own."""

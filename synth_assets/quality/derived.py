@@ -12,9 +12,9 @@ from synth_assets.tables.geometry import coordinates
 from synth_assets.tables.schema import Location, Table
 
 
-def derived_measures(table: Table) -> dict[str, np.ndarray]:
+def derived_measures(table: Table, *, shapes: bool = True) -> dict[str, np.ndarray]:
     """By a name in brackets, which marks it off from the columns: one float per row, NaN where there is none."""
-    return shape_measures(table) | trip_measures(table)
+    return (shape_measures(table) if shapes else {}) | trip_measures(table)
 
 
 def positions(table: Table, location: Location) -> np.ndarray:

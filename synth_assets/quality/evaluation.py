@@ -73,8 +73,10 @@ def judge_with_sample(
     """The verdict, and the sample of the synthetic rows that it rests on, which spares the report a second scan."""
     known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none
     book = rules.write_rulebook(real, known.all, config, own=model is not None)
-    sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers, own=book.own)
-    layout, reference = fit_layout(real, config.privacy.min_group), reference_rows(real, sample, config)
+    is_conformed = book.own and not config.at  # the user's features keep their own CRS and columns
+    sample, broken = scan(synthetic, real.schema, book.tally, workers=config.workers, own=is_conformed)
+    layout = fit_layout(real, config.privacy.min_group, shapes=not config.at)
+    reference = reference_rows(real, sample, config)
     source, size = layout.sample(real), sample_rows(real.schema)
     is_whole = len(reference) == len(real)
     alike = source if is_whole else source.take(np.isin(source.rows, reference))

@@ -127,10 +127,11 @@ class Layout:
         return sample.take(np.random.default_rng(0).permutation(len(table)))
 
 
-def fit_layout(real: Table, min_group: int) -> Layout:
+def fit_layout(real: Table, min_group: int, *, shapes: bool = True) -> Layout:
+    """Without `shapes`, which under `at` are the user's own, their measures are left out."""
     encoded, keys = encode(real.rows, real.schema), units(real)
     columns = {name: values for name, values in encoded.items() if real.schema[name].role == "measure"}
-    columns |= derived_measures(real)
+    columns |= derived_measures(real, shapes=shapes)
     low, high = np.full((2, len(columns)), np.nan)
     for j, values in enumerate(columns.values()):
         if has_group(keys[np.isfinite(values)], min_group):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from synth_assets.model.block import Block
+from synth_assets.model.decoding import Values
 from synth_assets.model.step import Step
 
 
@@ -13,6 +14,10 @@ def put(step: Step, block: Block, values: np.ndarray) -> None:
     """Give the step's variable these values, in place of a draw."""
     block.values[step.variable.name] = values
     block.expose(step.feature, step.variable.scale, values)
+
+
+def taken(values: Values, rows: np.ndarray) -> Values:
+    return {name: column[rows] for name, column in values.items()}
 
 
 def joined(parts: list[Any]) -> Any:

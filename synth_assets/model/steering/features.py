@@ -24,7 +24,7 @@ from synth_assets.tables.schema import Column, Schema, is_text, plain
 from synth_assets.tables.spelling.numerals import read_plain
 from synth_assets.tables.spelling.parsing import has_leading_zeros, tidy
 
-FAR = 6.0  # in radii of the nearest cell, or of a typical one if that is larger
+FAR = 3.0  # in widths of the nearest cell, or of a typical one if that is larger
 NOTES = {
     "far": "{:,} of {:,} features lie far from any of the source's. They get the attributes of the nearest part of it.",
     "nowhere": "{:,} of {:,} features have no location, so their attributes follow none.",
@@ -122,11 +122,17 @@ def _in_memory(at: Any) -> Source:
     return replace(opened, batches=list(opened.batches))
 
 
+def find_piles(cells: Cells, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The cell of each point that is one of the source's placeholders, such as 0,0; -1 for the others."""
+    cell = np.full(len(x), -1, np.int32)
+    for pile in np.flatnonzero(~cells.on_map):
+        cell[(cells.ground.unwrap(x) == cells.centres[pile, 0]) & (y == cells.centres[pile, 1])] = pile
+    return cell
+
+
 def _misplaced(cells: Cells, x: np.ndarray, y: np.ndarray) -> dict[str, int]:
-    located = np.isfinite(x)
-    limits = (
-        FAR * np.maximum(cells.radii[cells.on_map] / np.median(cells.radii[cells.on_map]), 1) * cells.resolution / 2
-    )
+    located, radii = np.isfinite(x) & (find_piles(cells, x, y) < 0), cells.radii[cells.on_map]
+    limits = FAR * cells.resolution * np.maximum(radii / np.median(radii), 1)
     distance, nearest = cells.index.query(
         cells.ground.metres(x[located], y[located]), distance_upper_bound=limits.max()
     )

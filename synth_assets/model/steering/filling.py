@@ -15,7 +15,7 @@ from synth_assets.model.kinds.trips import Trips
 from synth_assets.model.plan import Plan, Tile, make_plan
 from synth_assets.model.rules.formulas import rounded
 from synth_assets.model.setting import X, Y
-from synth_assets.model.steering.features import Batch, Features, cut, read_batch, survey
+from synth_assets.model.steering.features import Batch, Features, cut, find_piles, read_batch, survey
 from synth_assets.model.steering.given import Conditioner
 from synth_assets.model.variables import HIDDEN
 from synth_assets.space.placement import Cells
@@ -36,7 +36,8 @@ def plan_features(dealer: Dealer, rows: int | None, seed: int, model: str, at: A
         raise InputError(f"at has {features.rows:,} features, and each gets one row. Leave out rows, which is {rows}.")
     used = int(np.clip(features.rows // FEWEST_ROWS, 1, min(MOST_TILES, dealer.tiles)))
     shares = np.minimum(np.arange(1, dealer.tiles + 1) / used, 1)
-    return replace(make_plan(features.rows, seed, model, shares, steering=features.digest), features=features)
+    plan = make_plan(features.rows, seed, model, shares, steering=features.digest)
+    return replace(plan, features=features, notes=features.notes)
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,8 @@ class Filler:
 
 
 def _locate(cells: Cells, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """A point on a pile of placeholders, such as 0,0, belongs to the pile."""
-    cell = cells.locate(x, y)
-    for pile in np.flatnonzero(~cells.on_map):
-        cell[(cells.ground.unwrap(x) == cells.centres[pile, 0]) & (y == cells.centres[pile, 1])] = pile
-    return cell
+    pile = find_piles(cells, x, y)
+    return np.where(pile >= 0, pile, cells.locate(x, y))
 
 
 def _as(array: pa.Array, stored: pa.DataType) -> pa.Array:

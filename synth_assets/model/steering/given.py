@@ -1,7 +1,7 @@
-"""Rows with some columns given, by sampling and importance resampling (Rubin 1987).
+"""Rows with some columns given, by a particle filter along the chain.
 
 A given column is put in at its own step, so that all later ones follow from it exactly. For the steps before it,
-each row has many candidates, of which one is picked by how well the given values fit it.
+each row has many candidates, which are resampled by how well the given value fits them.
 """
 
 from dataclasses import dataclass, replace
@@ -13,15 +13,17 @@ from synth_assets.model.block import Block
 from synth_assets.model.dealing import BLOCK_ROWS
 from synth_assets.model.decoding import Values
 from synth_assets.model.sampler import Sampler
-from synth_assets.model.steering.blocks import joined, put
+from synth_assets.model.steering.blocks import joined, put, taken
 from synth_assets.model.steering.chances import has_likelihood, log_closeness, log_likelihood, rarity
 from synth_assets.model.steering.solving import Solver
-from synth_assets.model.step import Step
+from synth_assets.model.step import Draw, Step
 
 LIKE_IT = 12  # candidates are so many that about this number are as far out as the row's rarest given value
 MAX_CANDIDATES = 512
+RULE_SHARE = 0.9  # a formula that gives this share of the rows is a rule, and the rest are its exceptions
 BROKEN = -1e9  # the log-weight of a candidate that breaks a rule: it wins only where all do
-ROUNDS = 4  # for a row that breaks a rule, with 4, 16 and 64 tries in the later ones
+RETRIES = (4, 16, 64)  # round by round, of a row that breaks a rule
+PICKED_RETRIES = (1, 3)  # where each try has many candidates
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class Conditioner:
         """Every variable, for rows that have their place. Where `given` leaves no way to keep a rule, it is broken."""
         values, broken = self._attempt(block, given, np.arange(len(block)), rng)
         pending = np.flatnonzero(broken)
-        for round_ in range(1, ROUNDS):
+        for tries in PICKED_RETRIES if self._telling else RETRIES:
             if not len(pending):
                 break
-            rows = pending.repeat(max(min(4**round_, BLOCK_ROWS // len(pending)), 1))
+            rows = pending.repeat(max(min(tries, BLOCK_ROWS // len(pending)), 1))
             again, broken = self._attempt(block, given, rows, rng)
             good = rng.permutation(np.flatnonzero(~broken))
             mended, first = np.unique(rows[good], return_index=True)
@@ -93,27 +95,50 @@ class Conditioner:
         """One of each row's candidates, drawn up to the last telling step, and whether it breaks a rule."""
         tried, steps = rows.repeat(counts), self._steps[: self._telling[-1] + 1]
         block, fit, broken = placed.take(tried), np.zeros(len(tried)), np.zeros(len(tried), bool)
-        states = {}
+        states: Values = {}
+        solver = Solver(steps, self.given, states)
         for k, step in enumerate(steps):
             name = step.variable.name
             if name not in self.given:
                 draw, failed = self.sampler.advance(step, block, rng)
-                broken[failed], states[name] = True, draw.state
+                broken[failed], states[name] = True, _state(draw)
                 continue
             values = given[name][tried]
             if k in self._telling and has_likelihood(step):
                 fit += log_likelihood(step, block, values, rng)
             elif k in self._telling:
                 draw = self.sampler.advance(replace(step, guards=()), block, rng)[0]
-                fit += log_closeness(step.variable, draw.values, values)
-                states[name] = draw.state
+                fit += log_closeness(step.variable, _by_rule(step, block, draw), values)
+                states[name] = _state(draw)
+                broken |= solver.is_hopeless(step, draw.values, values)
             put(step, block, values)
             for guard in step.guards:
                 broken |= guard.rule.broken(block.values) & (rng.random(len(block)) >= guard.tolerated)
-        # The highest of the log-weights plus Gumbel noise is a draw in proportion to the weights.
-        race, firsts = fit + broken * BROKEN + rng.gumbel(size=len(fit)), counts.cumsum() - counts
-        leaders = np.flatnonzero(race == np.maximum.reduceat(race, firsts).repeat(counts))
-        picked = leaders[np.searchsorted(leaders, firsts)]
-        block = block.take(picked)
-        own = {name: np.zeros(len(picked)) if state is None else state[picked] for name, state in states.items()}
-        return block, broken[picked] | Solver(steps, self.given, own).solve(block)
+            # Before more is drawn, the candidates that fit take the place of those that do not.
+            if k == len(steps) - 1 or (k in self._telling and steps[k + 1].variable.name not in self.given):
+                wanted = counts if k < len(steps) - 1 else np.ones_like(counts)
+                kept = _resample(fit + broken * BROKEN, counts, wanted, rng)
+                block, fit, broken = block.take(kept), np.zeros(len(kept)), broken[kept]
+                states |= taken(states, kept)
+        return block, broken | solver.solve(block)
+
+
+def _by_rule(step: Step, block: Block, draw: Draw) -> np.ndarray:
+    """A rule's exceptions are judged by its formula too. Being spread more widely, they would else win too often."""
+    if draw.state is None or not step.formulas or step.shares[step.formulas[0][0]] < RULE_SHARE:
+        return draw.values
+    return np.where(draw.state == step.body_state, step.formulas[0][1].evaluate(block.values), draw.values)
+
+
+def _state(draw: Draw) -> np.ndarray:
+    return np.zeros(len(draw.values), np.uint32) if draw.state is None else draw.state
+
+
+def _resample(fit: np.ndarray, counts: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From each run of `counts` candidates, `wanted` evenly spaced picks in proportion to exp(`fit`)."""
+    firsts, runs = counts.cumsum() - counts, np.arange(len(counts))
+    weights = np.exp(fit - np.maximum.reduceat(fit, firsts).repeat(counts))
+    running = np.cumsum(weights / np.add.reduceat(weights, firsts).repeat(counts))
+    run = runs.repeat(wanted)
+    place = np.arange(len(run)) - (wanted.cumsum() - wanted)[run] + rng.uniform(1e-6, 1 - 1e-6, len(runs))[run]
+    return np.searchsorted(running, run + place / wanted[run])

@@ -16,12 +16,12 @@ from synth_assets.model.decoding import Values, columns_of
 from synth_assets.model.expressions import Expression
 from synth_assets.model.sampler import Points
 from synth_assets.model.setting import X, Y
-from synth_assets.model.steering.blocks import joined
+from synth_assets.model.steering.blocks import joined, taken
 from synth_assets.model.steering.classes import Class
 from synth_assets.model.steering.where import Where
 from synth_assets.space.tiling import share_rows
 
-AUDIT = 64  # one candidate in this many is taken through every step, to learn whether it would have broken a rule
+WIDEST_AUDIT = 64  # at least one candidate in this many is taken through every step, to see whether it breaks a rule
 TRIES_IN_PLACE = 32  # about as many as the sampler gives a row before it moves to another cell
 POINT, ENTRY = -2, -1  # when a column is known, if no step draws it
 
@@ -44,38 +44,43 @@ class Sieve:
             due.setdefault(max(known.get(name, ENTRY) for name in part.columns), []).append(part)
         return {k: replace(self.where, conjuncts=tuple(parts)) for k, parts in due.items()}
 
-    def sift(self, candidates: int, rng: np.random.Generator) -> Values:
-        """The matching rows among so many candidates, in the order of their cells. Empty if there are none."""
+    def sift(self, candidates: int, rate: float, rng: np.random.Generator) -> Values:
+        """The matching rows among so many candidates, of which about `rate` should match. Empty if none does."""
         cumulative = rng.multinomial(candidates, self.weights / self.weights.sum()).cumsum()
         blocks = (
             share_rows(cumulative, candidates, 0.5, start, min(start + BLOCK_ROWS, candidates))
             for start in range(0, candidates, BLOCK_ROWS)
         )
         decided, steps = max(self._due) + 1, len(self.dealer.sampler.steps)
-        passed = [block for cell in self._with_retries(blocks, rng) if (block := self._decide(cell, decided, rng))]
+        offered = self._with_retries(blocks, int(np.clip(0.5 / rate, 1, WIDEST_AUDIT)), rng)
+        passed = [block for cell in offered if (block := self._decide(cell, decided, rng))]
         block = self._advance(joined(passed), range(max(decided, 0), steps), rng) if passed else None
-        if not block:
-            return {}
-        values = self.dealer.with_shapes(block.values, rng)
-        kept = self._meeting(self.where, values)  # a shape's centroid may have moved
-        return {name: column[kept] for name, column in values.items()}
+        return block.values if block else {}
 
-    def _with_retries(self, blocks: Iterator[np.ndarray], rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def with_shapes(self, values: Values, rng: np.random.Generator) -> Values:
+        """Less the rows that no longer match, since a shape's centroid may move."""
+        values = self.dealer.with_shapes(values, rng)
+        return taken(values, self._meeting(self.where, values)) if self.dealer.shapes else values
+
+    def _with_retries(
+        self, blocks: Iterator[np.ndarray], stride: int, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
         """The candidates' cells, and more for each cell whose rows break rules, since the sampler draws those again.
 
-        A candidate that leaves early never shows whether it would, so a few stand in for all (Russian roulette).
+        A candidate that leaves early never shows whether it would, so one in each `stride` stands in for all
+        (Russian roulette). Its retries should give less than a matching row, or rows would come in clumps.
         """
         sampler = self.dealer.sampler
         is_guarded = sampler.setting is not None and any(step.guards for step in sampler.steps)
         for _ in range(TRIES_IN_PLACE):
             audited = []
             for cell in blocks:
-                audited.append(cell[rng.integers(AUDIT) :: AUDIT].copy())
+                audited.append(cell[rng.integers(stride) :: stride].copy())
                 yield cell
             if not is_guarded or not audited:
                 return
             broken = [cell[sampler.attempt(self._start(cell, rng), rng)] for cell in _blocks(np.concatenate(audited))]
-            blocks = (cell for some in broken for cell in _blocks(some.repeat(AUDIT)))
+            blocks = (cell for some in broken for cell in _blocks(some.repeat(stride)))
 
     def _start(self, cell: np.ndarray, rng: np.random.Generator, points: Points | None = None) -> Block:
         return self.dealer.sampler.start(cell, rng, self.dealer.field_key(self.field_key), points)
@@ -106,7 +111,7 @@ class Sieve:
                 alive[sampler.advance(sampler.steps[k], block, rng)[1]] = False
             if k in self._due and len(block):
                 alive &= self._meeting(self._due[k], block.values)
-            if k == steps[-1] or alive.mean() < 0.8:  # to drop rows costs about as much as a step
+            if k == steps[-1] or alive.sum() < 0.8 * len(block):  # to drop rows costs about as much as a step
                 block, alive = block.take(np.flatnonzero(alive)), np.ones(alive.sum(), bool)
         return block
 

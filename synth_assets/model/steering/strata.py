@@ -14,6 +14,7 @@ from synth_assets.errors import InputError
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
 from synth_assets.model.decoding import Values
 from synth_assets.model.plan import Plan, Tile, make_plan
+from synth_assets.model.steering.blocks import joined, taken
 from synth_assets.model.steering.classes import Class, find_class
 from synth_assets.model.steering.mix import parse_mix
 from synth_assets.model.steering.sieve import Sieve
@@ -23,6 +24,7 @@ RAREST = 50_000  # candidates for each matching row
 PILOT_MATCHES = 20  # so that the pilot tries at most a million candidates
 FEWEST_CANDIDATES = 1024  # at a time: among fewer, evenly spread noise would make rows depend on each other
 SPAN_CANDIDATES = 2**22  # a second or two of work, between which a run reports progress or stops
+OVERLAPS = "Under where and mix, shapes stay where they are drawn, so some may overlap."
 PILOT = 2**31  # in a stream's path, where no tile's column is
 
 
@@ -54,11 +56,11 @@ class Sifter:
         found, wanted = [], span.stop - span.start
         while wanted:
             # A little too many, since another round costs more than a few rows to spare.
-            if values := sieve.sift(max(int((wanted + np.sqrt(wanted)) / stratum.rate), FEWEST_CANDIDATES), rng):
-                kept = rng.permutation(_count(values))[:wanted]
-                found.append({name: column[kept] for name, column in values.items()})
-                wanted -= len(kept)
-        return {name: np.concatenate([values[name] for values in found]) for name in found[0]}
+            candidates = max(int((wanted + np.sqrt(wanted)) / stratum.rate), FEWEST_CANDIDATES)
+            if values := sieve.sift(candidates, stratum.rate, rng):
+                found.append(sieve.with_shapes(taken(values, rng.permutation(_count(values))[:wanted]), rng))
+                wanted -= _count(found[-1])
+        return joined(found)
 
 
 def plan_strata(dealer: Dealer, rows: int, seed: int, model: str, where: Any, mix: Any) -> Plan:
@@ -74,7 +76,8 @@ def plan_strata(dealer: Dealer, rows: int, seed: int, model: str, where: Any, mi
             direct = find_class(dealer, both, _weights(dealer, both), stop - start, plan.field_key, rng)
             stratum = Stratum(both, stop, direct)
             strata.append(replace(stratum, rate=_pilot(_sieve(dealer, stratum, plan), stop - start, rng)))
-    return replace(plan, strata=tuple(strata))
+    may_overlap = dealer.shapes is not None and dealer.shapes.style.layout != "overlapping"
+    return replace(plan, strata=tuple(strata), notes=(OVERLAPS,) if may_overlap else ())
 
 
 def _weights(dealer: Dealer, where: Where) -> np.ndarray:
@@ -94,7 +97,7 @@ def _pilot(sieve: Sieve, rows: int, rng: np.random.Generator) -> float:
     tried, matched, most = 0, 0, RAREST * PILOT_MATCHES
     while matched < max(PILOT_MATCHES, min(rows / 100, 1000)) and tried < most:
         more = min(max(tried, FEWEST_CANDIDATES), most - tried)
-        tried, matched = tried + more, matched + _count(sieve.sift(more, rng))
+        tried, matched = tried + more, matched + _count(sieve.sift(more, (matched + 1) / (tried + 1), rng))
     if matched < PILOT_MATCHES:
         found = f"Only {matched} of {tried:,} rows drawn meet" if matched else f"None of {tried:,} rows drawn meets"
         raise InputError(

@@ -50,7 +50,7 @@ def write_report(
 ) -> None:
     """`synthetic` is the sample that the gates saw. Without `model`, it is taken for another generator's."""
     min_group, location = config.privacy.min_group, real.schema.location
-    layout = fit_layout(real, min_group)
+    layout = fit_layout(real, min_group, shapes=not config.at)
     reference = real.take(reference_rows(real, synthetic, config)) if is_steered(config) else real
     views = Views(layout, layout.sample(reference), layout.sample(synthetic), verdict)
     crs = location.crs if location else None

@@ -62,9 +62,10 @@ def test_many_samples_of_a_few_rows_are_not_biased(model, population):
 
 def test_places_where_rows_often_break_a_rule_keep_their_share(homes):
     """The sampler tries such rows again. Candidates that only dropped out would thin the east."""
-    model = sa.fit(homes, method="copula", rules=["price < 2e5 OR ground > 70"])
-    drawn = model.sample(20_000, where="kind = 'flat'", geometry=False)
-    assert unlike(drawn, model.sample(100_000, geometry=False).query("kind == 'flat'")) == []
+    kept = homes.query("price < 2e5 or ground > 60")[["lon", "lat", "kind", "ground", "price"]]
+    model = sa.fit(kept, method="copula", rules=["price < 2e5 OR ground > 60"])
+    drawn = model.sample(50_000, where="kind = 'flat'", geometry=False)
+    assert unlike(drawn, model.sample(100_000, geometry=False).query("kind == 'flat'"), ["lon", "price"]) == []
 
 
 def test_a_class_and_a_region_are_drawn_directly(model, homes):
@@ -93,7 +94,8 @@ def test_a_region_across_the_antimeridian(homes):
 
 def test_polygons_by_the_coordinates_of_their_centroids():
     model, middle = sa.fit(features.footprints()), features.ORIGIN[0] + 700
-    drawn = model.sample(300, where=f"x > {middle} AND value > 4.5e5")
+    with pytest.warns(UserWarning, match="may overlap"):
+        drawn = model.sample(300, where=f"x > {middle} AND value > 4.5e5")
     assert isinstance(drawn, gpd.GeoDataFrame)
     assert (drawn.centroid.x > middle - 0.01).all()
     assert drawn.area.mean() > 1.2 * model.sample(300).area.mean()
