@@ -91,6 +91,8 @@ class Body:
         if self.class_targets is None or self.class_rows is None or classes is None:
             return replace(self, calibration=pooled[None])
         calibration = np.array([pooled] * len(self.class_rows))
+        if self.calibration is not None:  # a class that these rows lack keeps what it has
+            calibration[self.class_rows > 0] = self.calibration[self.class_rows > 0]
         number = class_numbers(classes, len(self.class_rows))
         for k in np.flatnonzero(self.class_rows):
             if (number == k).sum() > 1:

@@ -4,7 +4,7 @@ A step is fitted on real predictors but runs on drawn ones. The trial sets the f
 autocorrelation, rules' exceptions to their rate, and states and bodies to their marginals.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,8 +34,6 @@ DOUBT = T("doubt", 0.7)  # standard errors by which the field aims low, so that 
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
 NUDGE = 0.2  # of a latent score, to see how values respond
 DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
-REDRAW_ROUNDS = 4
-HARMLESS_REDRAWS = 0.015  # a share of rows too small to bend a marginal
 MAX_CORRECTION = 1.5  # log-odds, in one round
 
 
@@ -147,29 +145,21 @@ class Trial:
         )
 
     def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
-        return _on_marginal(step, *self._draw(step, sampler), self.block) if step.chooser or step.body else step
+        return on_marginal(step, *self._draw(step, sampler), self.block) if step.chooser or step.body else step
 
-    def tune_for_redraws(self, sampler: Sampler) -> Sampler | None:
-        """Put marginals right among the rows that keep every rule; None if so few fail that it does not matter."""
-        self.block.joint = None
-        draws = [self._draw(step, sampler) for step in sampler.steps]
-        sound = np.logical_and.reduce(
-            [kept | ~step.is_free(self.block) for step, (_, kept) in zip(sampler.steps, draws, strict=True)]
-        )
-        if np.mean(sound) > 1 - HARMLESS_REDRAWS:
-            return None
-        steps = (
-            _on_marginal(step, draw, kept & sound, self.block)
-            for step, (draw, kept) in zip(sampler.steps, draws, strict=True)
-        )
-        return replace(sampler, steps=tuple(steps))
+    def tune_afresh(self, step: Step, sampler: Sampler) -> Step:
+        """Without the rules, which would judge values that are not yet on their marginal."""
+        return replace(self.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
 
 
-def _on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
+def on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
     """The step, corrected so that the `kept` rows of such a draw have the source's shares and marginal."""
     if step.chooser and draw.state is not None:
         counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
         correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
+        correction *= (1 - 2 / (correction**2 * (wanted + 2) + 1e-12)).clip(
+            0
+        )  # less what the trial's own noise explains
         step = replace(step, chooser=step.chooser.favouring(correction))
         kept = kept & (draw.state == step.body_state)
     if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
@@ -178,31 +168,28 @@ def _on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step
     return step
 
 
-def calibrate(sampler: Sampler, training: Training, states: Sequence[States], *, field: bool) -> Sampler:
-    """`states` are those of the real rows, step by step."""
+def calibrate(
+    sampler: Sampler, training: Training, states: Sequence[States], *, field: bool, imposed: Collection[str]
+) -> Sampler:
+    """`states` are those of the real rows, step by step. Variables in `imposed` are meant to depart from the source."""
     trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
     for step, real in zip(sampler.steps, states, strict=True):
-        # Rules are left out at first, since they would judge values that are not yet on their marginal.
-        step = replace(trial.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
-        step = trial.tune_leanings(step, real)
-        for _ in range(DRIFT_ROUNDS):
-            shifted = trial.tune_drift(step, sampler, real.body_rows)
-            if shifted is step:
+        step, faithful = trial.tune_afresh(step, sampler), step.variable.name not in imposed
+        if sampler.setting is None or sampler.setting.sites is None:  # few sites and many collinear series mislead it
+            step = trial.tune_leanings(step, real)
+        for _ in range(DRIFT_ROUNDS * faithful):
+            if (shifted := trial.tune_drift(step, sampler, real.body_rows)) is step:
                 break
-            step = trial.tune_marginal(shifted, sampler)
-        if field:
+            step = trial.tune_afresh(shifted, sampler)
+            step = trial.tune_marginal(step, sampler) if step.guards else step
+        if field and faithful:
             step = trial.tune_field(step)
         for _ in range(2 if step.chooser or step.guards else bool(step.field_share)):
             step = trial.tune_marginal(trial.tune_guards(step), sampler)
         step = trial.tune_guards(step)
         sampler.advance(step, trial.block, trial.rng)
         steps.append(step)
-    sampler = replace(sampler, steps=tuple(steps))
-    for _ in range(REDRAW_ROUNDS if any(step.guards for step in steps) else 0):
-        if (tuned := trial.tune_for_redraws(sampler)) is None:
-            break
-        sampler = tuned
-    return sampler
+    return replace(sampler, steps=tuple(steps))
 
 
 def _joined(blocks: list[Block]) -> Block:

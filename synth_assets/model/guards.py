@@ -27,7 +27,8 @@ def with_guards(steps: Sequence[Step], rules: Rules, training: Training, class_c
 def _ranges(step: Step, training: Training, class_column: str | None) -> list[Rule]:
     variable, encoded = step.variable, training.block.values
     by_class = class_column is not None and variable.marginal is not None and not variable.name.startswith(HIDDEN)
-    if not step.formulas and not by_class:
+    single = variable.marginal is not None and variable.marginal.low == variable.marginal.high
+    if single or not (step.formulas or by_class):
         return []
     values = encoded[variable.name]
     ends = [(variable.marginal.low, variable.marginal.high) if variable.marginal else (-np.inf, np.inf)]

@@ -14,7 +14,6 @@ from synth_assets.tables.schema import Column, Schema
 
 # A gap this much narrower than its column would be lost in the column's own noise.
 TIGHT_GAP, TIGHT_DURATION = 0.1, 0.7
-TIED_SHARE = 0.02  # a copula cannot make two columns equal this often, but it can make their gap zero
 MIN_WEEKS, MIN_DAYS = 4, 2  # for a rhythm to show
 
 
@@ -27,7 +26,7 @@ class Hidden:
 
 
 def split_columns(
-    schema: Schema, encoded: Encoded, rules: Rules, fixed: Collection[str], *, copula: bool
+    schema: Schema, encoded: Encoded, rules: Rules, fixed: Collection[str]
 ) -> tuple[list[Hidden], dict[str, Equality]]:
     """The hidden variables, and the rules' derivations together with those that put split columns together again."""
     hidden, derived = [], dict(rules.derived)
@@ -39,7 +38,7 @@ def split_columns(
         high = schema[ordering.high]
         tight = _spread(gap.values) < _spread(encoded[high.name]) * (TIGHT_DURATION if _is_moment(high) else TIGHT_GAP)
         free = high.name not in {*fixed, *derived, *ancestors([ordering.low], derived)}
-        if free and (tight or (copula and np.mean(gap.values == 0) > TIED_SHARE)):
+        if free and tight:
             hidden.append(gap)
             derived[high.name] = _sum(high, Linear((ordering.low, gap.name), (ordering.scale, 1.0)))
     for column in schema.columns:

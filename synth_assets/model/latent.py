@@ -67,7 +67,7 @@ def fit_latent(
     def targets_of(rows: np.ndarray) -> np.ndarray:
         return _moments(untied[rows] - _slope(mean[rows], untied[rows]) * mean[rows])
 
-    limits = {"least": LEAST_ROWS, "max_leaves": MAX_LEAVES, "min_group": lesson.min_group}
+    limits = {"least": round(LEAST_ROWS * lesson.caution), "max_leaves": MAX_LEAVES, "min_group": lesson.min_group}
     tree, members = grow_tree(
         lesson.binned(scratch | {MEAN: mean, SPREAD: spread_seen}),
         targets_of,
@@ -76,7 +76,9 @@ def fit_latent(
     )
     slopes = np.array([_slope(mean[rows], untied[rows]) for rows in members], np.float32)
     quantiles = [
-        normal_quantiles(untied[rows] - slope * mean[rows], lesson.units[rows], min_group=lesson.min_group)
+        normal_quantiles(
+            untied[rows] - slope * mean[rows], lesson.units[rows], min_group=round(lesson.min_group * lesson.caution)
+        )
         for rows, slope in zip(members, slopes, strict=True)
     ]
     return ChainLatent(local, guess, boosted.forest, spread, tree, slopes, np.array(quantiles, np.float32))

@@ -27,9 +27,7 @@ def fit_marginals(table: Table, placement: Placement, rules: Rules, config: Conf
     fixed = {name for pair in config.correlations for name in pair[:2]} | {coupling[0] for coupling in config.couplings}
     hidden, derived = list[Hidden](), dict[str, Equality]()
     if config.method != "independent":
-        hidden, derived = split_columns(
-            schema, encoded, rules, {*fixed, *placement.given}, copula=config.method == "copula"
-        )
+        hidden, derived = split_columns(schema, encoded, rules, {*fixed, *placement.given})
     hidden += placement.hidden
     drawn = [column for column in schema.columns if column.is_modelled and column.name not in placement.given]
     values = {c.name: np.array(encoded[c.name]) for c in drawn} | {h.name: h.values for h in hidden}

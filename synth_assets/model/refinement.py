@@ -1,56 +1,89 @@
-"""Fitting a copula's matrices: correcting the repaired one by trial, and one for each class."""
+"""Corrections from trials of whole rows: to a copula's matrices, and to marginals that redrawn rows would bend."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from synth_assets.model.block import Block
+from synth_assets.model.calibration import on_marginal
 from synth_assets.model.copula import Copula
 from synth_assets.model.correlation import latent_correlation, spearman
 from synth_assets.model.dependence import Repaired, repair_keeping
+from synth_assets.model.groups import count_units
 from synth_assets.model.repair import nearest_correlation
 from synth_assets.model.rules.rule import class_numbers
 from synth_assets.model.sampler import Sampler
-from synth_assets.model.trend import Trend
+from synth_assets.model.step import Draw
+from synth_assets.model.training import Training
 from synth_assets.space.compiled import new_key
 from synth_assets.space.tiling import share_rows
 
-TRIAL_ROWS = 50_000  # Spearman's ρ to about 0.004
-TRIAL_VALUES = 2_000_000
-ROUNDS = 2
+TRIAL_ROWS, TRIAL_VALUES, LEAST_ROWS = 50_000, 500_000, 10_000  # 50,000 rows give Spearman's ρ to about 0.004
+ROUNDS, CLASS_ROUNDS, REDRAW_ROUNDS = 2, 4, 6
+HARMLESS_REDRAWS = 0.015  # a share of rows too small to bend a marginal
 CLASS_PRIOR_ROWS = 30  # a class of this many rows lies half-way between its own correlations and the pooled ones
 
 
-def fit_copula(repaired: Repaired, trend: Trend, class_column: str | None) -> Copula:
-    family, training = repaired.ranks.family, trend.training
+def first_copula(repaired: Repaired, training: Training, class_column: str | None) -> Copula:
+    """The repaired matrix, for every class alike."""
+    family = repaired.ranks.family
     pooled = nearest_correlation(family.calibrate(repaired.correlation))
     if class_column is None or repaired.ranks.imposed.any():
         return Copula(family, pooled[None])
-    classes = training.variable(class_column).levels + 1
-    number = class_numbers(training.block.values[class_column], classes)
-    overall, matrices = spearman(trend.residuals), []
-    for k in range(classes):
-        size = len(np.unique(training.units[number == k]))
-        if size < training.min_group:
-            matrices.append(pooled)
-            continue
-        departure = 2 * (np.sin(np.pi / 6 * spearman(trend.residuals[number == k])) - np.sin(np.pi / 6 * overall))
-        matrices.append(nearest_correlation((pooled + size / (size + CLASS_PRIOR_ROWS) * departure).clip(-1, 1)))
-    return Copula(family, np.array(matrices), class_column)
+    return Copula(family, np.array([pooled] * (training.variable(class_column).levels + 1)), class_column)
 
 
-def refine(sampler: Sampler, repaired: Repaired) -> Sampler:
-    """Correct the matrices by trial, since a trend's means are not normal and rules reject rows."""
-    ranks, rng = repaired.ranks, np.random.default_rng(0)
-    if sampler.copula is None or len(ranks.joint) < 2 or not ranks.family.is_elliptical:
-        return sampler
-    size = max(min(TRIAL_ROWS, TRIAL_VALUES // len(ranks.joint)), 10_000)
-    weights = sampler.setting.cells.weights if sampler.setting else np.ones(1)
-    wanted, copula = latent_correlation(ranks.target, ranks.shares), sampler.copula
-    for _ in range(ROUNDS):
-        drawn = sampler.draw(share_rows(weights.cumsum(), size, 0.5, 0, size), rng, new_key(rng))
-        reached = spearman(np.column_stack([drawn[name] for name in ranks.joint]))
-        miss = (wanted - latent_correlation(reached, ranks.shares)) / np.maximum(ranks.deviations, 0.2)
-        matrices = [repair_keeping((matrix + miss).clip(-1, 1), ranks.imposed) for matrix in copula.correlations]
-        copula = replace(copula, correlations=np.array(matrices))
-        sampler = replace(sampler, copula=copula)
+def refine(sampler: Sampler, repaired: Repaired, training: Training) -> Sampler:
+    copula, rng = sampler.copula, np.random.default_rng(0)
+    correlated = copula is not None and len(repaired.ranks.joint) > 1 and copula.family.is_elliptical
+    matrix_rounds = (CLASS_ROUNDS if copula.class_column else ROUNDS) if copula and correlated else 0
+    for round_ in range(REDRAW_ROUNDS + matrix_rounds if copula or any(step.guards for step in sampler.steps) else 0):
+        block, draws, sound = _trial(sampler, rng)
+        bent = sound.mean() < 1 - HARMLESS_REDRAWS
+        if bent or copula:
+            steps = (
+                on_marginal(step, draw, sound & step.is_free(block), block)
+                for step, draw in zip(sampler.steps, draws, strict=True)
+            )
+            sampler = replace(sampler, steps=tuple(steps))
+        if sampler.copula and round_ < matrix_rounds and sound.any():
+            drawn = {name: values[sound] for name, values in block.values.items()}
+            sampler = replace(sampler, copula=_corrected(sampler.copula, repaired, training, drawn))
+        elif not bent:
+            break
     return sampler
+
+
+def _trial(sampler: Sampler, rng: np.random.Generator) -> tuple[Block, list[Draw], np.ndarray]:
+    """One try at some rows: the block, each step's draw, and which rows keep every rule."""
+    size = max(min(TRIAL_ROWS, TRIAL_VALUES // len(sampler.steps)), LEAST_ROWS) if sampler.copula else LEAST_ROWS
+    weights = sampler.setting.cells.weights if sampler.setting else np.ones(1)
+    block = sampler.start(share_rows(weights.cumsum(), size, 0.5, 0, size), rng, new_key(rng))
+    draws, sound = [], np.ones(size, bool)
+    for step in sampler.steps:
+        draw, failed = sampler.advance(step, block, rng)
+        draws.append(draw)
+        sound[failed] = False
+    return block, draws, sound
+
+
+def _corrected(copula: Copula, repaired: Repaired, training: Training, drawn: dict[str, np.ndarray]) -> Copula:
+    """Matrices moved by what the trial misses: a trend's means are not normal, and rules reject rows."""
+    ranks = repaired.ranks
+    ours, real = (np.column_stack([rows[name] for name in ranks.joint]) for rows in (drawn, training.block.values))
+
+    def miss(wanted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return latent_correlation(wanted, ranks.shares) - latent_correlation(spearman(rows), ranks.shares)
+
+    moves = np.array([miss(ranks.target, ours) / np.maximum(ranks.deviations, 0.2)] * len(copula.correlations))
+    if copula.class_column:
+        our_class, real_class = (
+            class_numbers(rows[copula.class_column], len(moves)) for rows in (drawn, training.block.values)
+        )
+        for k, size in enumerate(count_units(real_class, training.units, len(moves))):
+            if size >= training.min_group and np.sum(our_class == k) > 2:
+                # Over all rounds a class moves this share of the way to its own correlations.
+                trust = 1 - (CLASS_PRIOR_ROWS / (size + CLASS_PRIOR_ROWS)) ** (1 / CLASS_ROUNDS)
+                moves[k] = trust * miss(spearman(real[real_class == k]), ours[our_class == k])
+    matrices = [repair_keeping(matrix.clip(-1, 1), ranks.imposed) for matrix in copula.correlations + moves]
+    return replace(copula, correlations=np.array(matrices))

@@ -1,6 +1,6 @@
 """What a row's place gives before any column is drawn: its point, the lie of its cell, and the covariates there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ class Setting:
     variables: tuple[Variable, ...] = ()  # one for each of `point_values`, `cell_values` and what `kind` gives
     first_feature: int = 0
     kind: "Trips | Sites | None" = None
+    aliases: dict[str, str] = field(default_factory=dict)  # column names for X, Y and the like
 
     def point_values(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         covariates = {COVARIATE + layer.name: layer.at(x, y) for layer in self.layers}
@@ -77,6 +78,7 @@ class Setting:
     def place(self, block: Block, x: np.ndarray, y: np.ndarray, given: dict[str, np.ndarray]) -> None:
         """Put the block's rows at these points, with what their destinations or sites give."""
         block.values |= {X: x, Y: y, **given}
+        block.values |= {alias: block.values[name].copy() for alias, name in self.aliases.items()}
         block.patch = self.cells.patch(block.cell, x, y)
         known = self.point_values(x, y) | given
         for k, variable in enumerate(self.variables):

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from synth_assets.config import Config
 from synth_assets.model.calibration import calibrate
+from synth_assets.model.decoding import variable_of
 from synth_assets.model.dependence import Matrix, RankCorrelation, Repaired, fit_rank_correlation, repair
 from synth_assets.model.detrending import fit_trend
 from synth_assets.model.guards import with_guards
@@ -19,7 +20,7 @@ from synth_assets.model.listing import fit_marginals
 from synth_assets.model.model import Model
 from synth_assets.model.order import draw_order
 from synth_assets.model.placing import Covariates, Placement, fit_covariates, fit_placement
-from synth_assets.model.refinement import fit_copula, refine
+from synth_assets.model.refinement import first_copula, refine
 from synth_assets.model.rules import Rules, find_rules
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import Setting
@@ -69,8 +70,13 @@ def trend(table: Table, placement: Placement, covariates: Covariates, marginals:
     setting = None
     if placement.cells is not None:
         kind = _sites(table, placement, covariates, config) or placement.trips
-        setting = Setting(placement.cells, covariates.layers, kind=kind)
+        setting = Setting(placement.cells, covariates.layers, kind=kind, aliases=_aliases(table, config))
     return fit_trend(table, placement, setting, marginals, config)
+
+
+def _aliases(table: Table, config: Config) -> dict[str, str]:
+    """The coordinate columns, which declared rules may name."""
+    return {column: name for column, name in variable_of(table.schema).items() if column != name and config.rules}
 
 
 def _sites(table: Table, placement: Placement, covariates: Covariates, config: Config) -> Sites | None:
@@ -108,6 +114,7 @@ def model(
 ) -> Model:
     training, joint = trend.training, repaired_correlation.ranks.joint
     first = [config.class_column, *(placement.cells.bound_labels if placement.cells else ())]
+    first += placement.survey.leading(marginals.values) if placement.survey else []
     last = [name for name, _, _ in config.couplings]  # so that no other column follows an imposed trend
     order = draw_order(
         marginals, rules, [name for name in first if name in marginals.values], last, chain=config.method == "chain"
@@ -115,14 +122,13 @@ def model(
     kept = replace(rules, all=rules.all + placement.rules)
     steps, states = Teacher(config, kept, marginals, trend, joint).fit_steps(order)
     class_column = config.class_column if config.method != "independent" else None
-    copula = fit_copula(repaired_correlation, trend, class_column) if config.method == "copula" and joint else None
+    copula = first_copula(repaired_correlation, training, class_column) if config.method == "copula" and joint else None
     sampler = Sampler(
         trend.setting, tuple(with_guards(steps, kept, training, class_column)), len(training.block.bins), copula
     )
-    sampler = refine(
-        calibrate(sampler, training, states, field=config.method != "independent" and not placement.survey),
-        repaired_correlation,
-    )
+    imposed = {name for pair in config.correlations for name in pair[:2]}
+    field = config.method != "independent" and not placement.survey
+    sampler = refine(calibrate(sampler, training, states, field=field, imposed=imposed), repaired_correlation, training)
     if placement.survey and config.method != "independent":
         sampler = with_persistence(sampler, training, placement.survey.site)
     notes = [

@@ -114,6 +114,8 @@ class Teacher:
             masses += point_masses(variable)
             drawn = [training.variable(name) for name in predictors if name in self.marginals.values]
             echoes = [] if self._is_bound(variable.name) else find_echoes(training, variable, drawn, masses)
+        if variable.marginal and variable.marginal.low == variable.marginal.high:  # no formula could keep to that range
+            derivation, echoes = derivation if variable.name in self.rules.declared else None, []
         if derivation and variable.name in self.rules.declared:  # the formula then stands for the exceptions too
             derivation, masses = replace(derivation, slack=np.inf), []
         return find_states(training, variable, forced=forced, derivation=derivation, masses=masses, echoes=echoes)

@@ -9,6 +9,7 @@ import numpy as np
 from synth_assets.model.block import SCRATCH, SCRATCH_BINS, Block, bin_scores
 from synth_assets.model.trees.splits import Binned
 from synth_assets.model.variables import Variable
+from synth_assets.space.placement import caution
 from synth_assets.space.rings import Rings, Surroundings
 
 MAX_PREDICTORS = 80
@@ -63,6 +64,10 @@ class Lesson:
     def rows_per_unit(self) -> float:
         """By how much rows overstate the evidence, if those of a unit are much alike."""
         return len(self.units) / np.count_nonzero(np.bincount(self.units))
+
+    @cached_property
+    def caution(self) -> float:
+        return caution(round(len(self.units) / self.rows_per_unit))
 
     def binned(self, scratch: dict[int, np.ndarray]) -> Binned:
         """The predictors for trees, with these predicted scores in a block's scratch rows."""

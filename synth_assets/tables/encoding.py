@@ -75,9 +75,21 @@ def decode_column(values: np.ndarray, column: Column) -> pa.Array:
 
 def units(table: Table) -> np.ndarray:
     """For each row, which of the things that privacy thresholds count it belongs to, numbered from 0."""
+    if table.schema.repeats:
+        return distinct_rows(table)
     if table.schema.unit is None:
         return np.arange(len(table))
     return group_numbers(table.rows[table.schema.unit])
+
+
+def distinct_rows(table: Table) -> np.ndarray:
+    """Rows that agree in every measure and coordinate get equal numbers, from 0."""
+    numbers = np.zeros(len(table), np.int64)
+    for column in table.schema.columns:
+        if column.role in ("measure", "coordinate") and numbers.max(initial=0) + 1 < len(table):
+            codes = plain(table.rows[column.name]).dictionary_encode(null_encoding="encode").indices.to_numpy()
+            numbers = group_numbers(pa.array(numbers * len(table) + codes))
+    return numbers
 
 
 def group_numbers(keys: pa.Array | pa.ChunkedArray) -> np.ndarray:

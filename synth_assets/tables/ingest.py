@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from synth_assets.config import Config, Coordinates
 from synth_assets.errors import InputError, suggestion
 from synth_assets.tables.conforming import conform, conform_batches
-from synth_assets.tables.encoding import decode_column, encode_column, units
+from synth_assets.tables.encoding import decode_column, distinct_rows, encode_column, units
 from synth_assets.tables.formats.source import Source
 from synth_assets.tables.inference.kinds import kind_of, storable, type_columns, with_precision
 from synth_assets.tables.inference.location import Draft, locate
@@ -21,6 +22,8 @@ from synth_assets.tables.schema import TEMPORAL, Column, Schema, Table, is_text,
 from synth_assets.tables.standins import with_stand_ins
 
 __all__ = ["conform", "conform_batches", "ingest"]
+
+MIN_DISTINCT_ROWS = 20
 
 
 def ingest(source: Readable, config: Config) -> Table:
@@ -37,10 +40,22 @@ def ingest(source: Readable, config: Config) -> Table:
             rows = whole_sites(opened.batches, rows.select([site]), share, GROUPS_OF_UNITS * config.privacy.min_group)
             table = _described(rows, opened, config)
         opened.notes.append(f"Of {source_rows:,} rows, {len(table):,} are used: {how}.")
+    if table.schema.unit is None and _is_repeated(table):
+        table = replace(table, schema=replace(table.schema, repeats=True))
+        opened.notes.append("Most rows stand more than once. A row and its copies count as one unit.")
     thinned = without_dominance(table, config.privacy.min_group)
     if len(thinned) < len(table):
         opened.notes.append(f"Some rows are left out, so that no single {table.schema.unit} dominates the table.")
     return _protected(replace(thinned, source_rows=source_rows), config.privacy.min_group, opened.notes)
+
+
+def _is_repeated(table: Table) -> bool:
+    """Whether most distinct rows have copies, though some measure is too fine for chance to make them."""
+    copies = np.bincount(distinct_rows(table))
+    if len(copies) < MIN_DISTINCT_ROWS or np.median(copies) < 2:
+        return False
+    floats = [c.name for c in table.schema.columns if c.role in ("measure", "coordinate")]
+    return sum(len(table.rows[name].unique()) > len(copies) / 2 for name in floats) > 1
 
 
 def _described(rows: pa.Table, opened: Source, config: Config) -> Table:
@@ -62,7 +77,8 @@ def _described(rows: pa.Table, opened: Source, config: Config) -> Table:
     arrays, names = draft.arrays, list(columns)
     for name, column in columns.items():
         if not column.reason:
-            columns[name] = with_role(arrays[name], column, config.columns.get(name), names, config.privacy.min_group)
+            override = config.columns.get(name, "category" if name == config.class_column else None)
+            columns[name] = with_role(arrays[name], column, override, names, config.privacy.min_group)
     schema = with_structure(pa.table(arrays), replace(schema, columns=tuple(columns.values())), config, notes)
     return Table(pa.table(arrays), schema, rows.num_rows)
 

@@ -74,6 +74,7 @@ class Schema:
     site: str | None = None
     time: str | None = None
     unit: str | None = None  # the column whose values privacy thresholds count; None for rows
+    repeats: bool = False  # most rows stand several times, as after a join, and a row with its copies is one unit
     copies: tuple[Copy, ...] = ()
     decimal: str | None = None  # how the source writes numbers and dates, for reading others like it
     day_first: bool | None = None

@@ -1,6 +1,7 @@
-"""Finding sums, affine maps, products and ratios among measures."""
+"""Finding sums, affine maps, products, ratios and logarithms among measures."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def find_equalities(encoded: Encoded, decimals: Mapping[str, int | None], fixed:
     """One equality for each column that follows from others among `decimals`. None derives a `fixed` column."""
     sample = {name: encoded[name][:: max(len(encoded[name]) // SEARCH_ROWS, 1)] for name in decimals}
     pool = [name for name, values in sample.items() if len(np.unique(values[np.isfinite(values)])) > 1]
+    yield from _logarithms(sample, encoded, pool, decimals, fixed)
     for logs in (False, True):
         while len(pool) > 1:
             found = [
@@ -38,12 +40,34 @@ def find_equalities(encoded: Encoded, decimals: Mapping[str, int | None], fixed:
                     yield equality
 
 
+def _logarithms(
+    sample: Encoded, encoded: Encoded, pool: list[str], decimals: Mapping[str, int | None], fixed: Collection[str]
+) -> Iterator[Equality]:
+    """Columns that are the logarithm of another. They leave `pool`."""
+    for source in [name for name in pool if not (sample[name] <= 0).any()]:
+        logs = np.log(sample[source])
+        for weight, target in product((1.0, 1 / np.log(10), 1 / np.log(2)), list(pool)):
+            slack = half_step(decimals[target]) * (1 + 1e-9)
+            if (
+                source in pool
+                and target in pool
+                and target != source
+                and target not in fixed
+                and not (np.abs(sample[target][:9] - weight * logs[:9]) > slack + 1e-5).sum() > 2
+            ):
+                equality = Equality(target, Linear((source,), (weight,), logs=True), slack, 5 * FLOAT_SLACK)
+                if _holds(equality, encoded):
+                    pool.remove(target)
+                    yield equality
+
+
 def _awkwardness(equality: Equality, encoded: Encoded) -> tuple[float, ...]:
     formula = equality.formula
     weights = formula.weights if isinstance(formula, Linear) else getattr(formula, "powers", ())
-    whole = isinstance(formula, Product) and bool((encoded[equality.column] % 1 == 0).all())  # a count is not a rate
+    # A rate comes from its counts: of a product's columns, derive the one with the most distinct values.
+    coarseness = -len(np.unique(encoded[equality.column])) if isinstance(formula, Product) else 0
     return (
-        whole,
+        coarseness,
         sum(weight < 0 for weight in weights) / len(weights),
         len(weights),
         equality.broken(encoded).mean(),
@@ -58,7 +82,11 @@ def _holds(equality: Equality, encoded: Encoded) -> bool:
         return False
     unusual = judged & (values != np.median(values[judged]))  # mostly zero = mostly zero is no finding
     rounding = equality.slack + equality.relative_slack * np.abs(values[judged]).mean()
-    exact = isinstance(equality.formula, Linear) and all(weight % 1 == 0 for weight in equality.formula.weights)
+    exact = (
+        isinstance(equality.formula, Linear)
+        and not equality.formula.logs
+        and all(weight % 1 == 0 for weight in equality.formula.weights)
+    )
     fine = exact or values[judged].std() > MIN_RESOLUTION * rounding
     return bool(fine and unusual.any() and equality.broken(encoded)[unusual].mean() <= 1 - MIN_HOLDS)
 
@@ -69,6 +97,7 @@ def _candidates(sample: Encoded, pool: list[str], decimals: Mapping[str, int | N
         data = np.where(np.isfinite(np.log(data) if logs else data), np.log(data) if logs else data, np.nan)
     present = ~np.isnan(data)
     centred = np.where(present, data - np.nansum(data, 0) / np.maximum(present.sum(0), 1), 0)
+    centred /= np.abs(centred).max(0) + 1e-300  # so that no square overflows
     scaled = centred / (np.sqrt((centred**2).mean(0)) + 1e-300)
     correlation = scaled.T @ scaled / len(data)
     precision = np.linalg.inv(correlation + 1e-6 * np.eye(len(pool)))

@@ -21,17 +21,20 @@ class Linear:
     columns: tuple[str, ...]
     weights: tuple[float, ...]
     constant: float = 0.0
+    logs: bool = False  # the terms are the columns' logarithms
 
     def evaluate(self, encoded: Encoded) -> np.ndarray:
+        if self.logs:
+            encoded = {name: np.log(np.where(encoded[name] > 0, encoded[name], np.nan)) for name in self.columns}
         total = encoded[self.columns[0]] * self.weights[0] + self.constant
         for name, weight in zip(self.columns[1:], self.weights[1:], strict=True):
             total += encoded[name] if weight == 1 else encoded[name] * weight
         return total
 
     def describe(self) -> str:
+        names = [f"ln({name})" if self.logs else name for name in self.columns]
         terms = [
-            (w, name if abs(w) == 1 else f"{abs(w):.6g} × {name}")
-            for name, w in zip(self.columns, self.weights, strict=True)
+            (w, name if abs(w) == 1 else f"{abs(w):.6g} × {name}") for name, w in zip(names, self.weights, strict=True)
         ]
         terms += [(self.constant, f"{abs(self.constant):.6g}")] if self.constant else []
         return " ".join(f"{'-' if weight < 0 else '+'} {text}" for weight, text in terms).removeprefix("+ ")
