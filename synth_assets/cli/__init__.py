@@ -1,6 +1,7 @@
 """The `synth-assets` command."""
 
 import atexit
+import errno
 import gc
 import sys
 import traceback
@@ -11,6 +12,7 @@ from synth_assets.errors import InputError
 
 BAD_INPUT = 2
 FAULT = 70  # EX_SOFTWARE. Python's own 1 would read as a failed gate
+DISK_FULL = "The disk is full, and the output is as it was. Make room and run again: whole tiles are kept."
 
 
 def main() -> None:
@@ -20,7 +22,8 @@ def main() -> None:
     try:
         app(prog_name="synth-assets")
     except (InputError, OSError) as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        print(f"Error: {DISK_FULL if is_full else printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except Exception:
         traceback.print_exc()

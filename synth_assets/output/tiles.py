@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from synth_assets.output.files import flush, link_or_copy, partial_path, remove_partials
+from synth_assets.output.files import flush, link_or_copy, partial_path
 from synth_assets.output.fingerprints import code_version, file_digest, fingerprint, rename
 from synth_assets.output.geoparquet import write_parquet
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from synth_assets.model.plan import Plan, Tile
 
 STAMP = "synth_assets:plan"
+PATTERN = "tile-*.*.parquet"
 
 
 @dataclass(frozen=True)
@@ -52,27 +53,22 @@ def write_tile(
         partial.unlink(missing_ok=True)
 
 
-def is_intact(path: Path) -> bool:
-    return path.exists() and path.name.split(".")[1] == file_digest(path)
+def _is_intact(path: Path) -> bool:
+    return path.name.split(".")[1] == file_digest(path)
 
 
 def gather_tiles(stamp: str, folder: Path, published: Path) -> dict[str, TileFile]:
     """Leave in `folder` only whole tiles with this stamp, taking over those that are already published."""
-    remove_partials(folder)
     found: dict[str, TileFile] = {}
-    for path in [*_tile_paths(folder), *_tile_paths(published)]:
+    for path in [*sorted(folder.iterdir()), *sorted(published.glob(PATTERN))]:
         is_staged = path.parent == folder
-        if _key(path) not in found and _stamp(path) == stamp and is_intact(path):
+        if path.match(PATTERN) and _key(path) not in found and _stamp(path) == stamp and _is_intact(path):
             if not is_staged:
                 link_or_copy(path, folder / path.name)
             found[_key(path)] = _describe(path)
         elif is_staged:
-            path.unlink()
+            path.unlink(missing_ok=True)
     return found
-
-
-def _tile_paths(folder: Path) -> list[Path]:
-    return sorted(folder.glob("tile-*.*.parquet"))
 
 
 def _key(path: Path) -> str:

@@ -196,8 +196,6 @@ class Build(ExitStack):
     def _require_all(self, found: dict[str, TileFile]) -> dict[str, TileFile]:
         if missing := [tile.key for tile in self.plan.tiles if tile.key not in found]:
             raise InputError(f"Tiles are missing, damaged or out of date: {', '.join(missing)}. Run the whole job.")
-        if (rows := sum(tile.rows for tile in found.values())) != self.plan.rows:
-            raise Withheld(f"Not published: the tiles hold {rows:,} rows, where {self.plan.rows:,} were planned.")
         return dict(sorted(found.items()))
 
     def _out_of_date(self, step: str) -> InputError:

@@ -11,6 +11,8 @@ from synth_assets.pipeline.listener import Listener, Withheld
 from synth_assets.pipeline.resource import UNATTENDED_TAG
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the listener does the talking
+INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
+REFUSALS = ("Failure", "DagsterAssetCheckFailedError")  # of which the listener has heard
 
 
 def execute(dataset: Dataset, listener: Listener, *, unattended: bool = False) -> bool:
@@ -23,8 +25,10 @@ def execute(dataset: Dataset, listener: Listener, *, unattended: bool = False) -
         if not isinstance(error, Withheld):
             raise error
         listener.withheld(str(error))
-    is_refused = listener.errors or any(not check.passed for check in result.get_asset_check_evaluations())
-    if not result.success and not is_refused:
-        causes = [event.event_specific_data for event in result.all_events if event.is_failure]
-        raise RuntimeError("".join(str(getattr(cause, "error", None) or "") for cause in causes))
+    failures = (getattr(event.event_specific_data, "error", None) for event in result.all_events if event.is_failure)
+    for failure in filter(None, failures):
+        if failure.cls_name in INTERRUPTS:
+            raise KeyboardInterrupt
+        if failure.cls_name not in REFUSALS:
+            raise RuntimeError(failure.to_string())
     return result.success

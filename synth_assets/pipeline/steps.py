@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from synth_assets.config import Config
 from synth_assets.model import stages
 from synth_assets.pipeline.findings import SUMMARIES, with_sql_tests, write_findings
+from synth_assets.pipeline.listener import Withheld
 from synth_assets.quality import sql
 from synth_assets.quality.verdict import Verdict
 from synth_assets.tables.schema import Table
@@ -52,7 +53,11 @@ def _fidelity(build: "Build", folder: Path) -> tuple[Verdict, Table]:
         judge_with_sample,
     )  # scikit-learn takes a second, which a rerun can spare
 
-    return judge_with_sample(build.result("real_table"), build.staging, build.config, model=build.result("model"))
+    real, model = build.result("real_table"), build.result("model")
+    verdict, sample = judge_with_sample(real, build.staging, build.config, model=model)
+    if verdict.synthetic_rows != build.plan.rows:
+        raise Withheld(f"Not published: {verdict.synthetic_rows:,} rows were staged, and {build.plan.rows:,} planned.")
+    return verdict, sample
 
 
 def _summaries(build: "Build", folder: Path) -> sql.Outcome:

@@ -15,6 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from synth_assets import InputError
+from synth_assets.cli.display import Terminal
+from synth_assets.output.private import private_folder
 from synth_assets.output.publishing import files_under, publish
 from synth_assets.pipeline import build
 from synth_assets.pipeline.dataset import load_dataset
@@ -99,6 +101,14 @@ def test_a_disk_that_takes_no_more(study, max_file_bytes):
     study.assert_recovers()
 
 
+def test_ctrl_c_among_the_tiles_exits_130_in_silence(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(Terminal, "progress", lambda self, progress: signal.raise_signal(signal.SIGINT))
+    done = command("run", write_config(tmp_path))
+    assert done.status == 130
+    assert "Traceback" not in done.err
+    assert not (tmp_path / "out" / "lots").exists()
+
+
 def test_a_source_that_changes_after_it_was_read_does_not_reach_the_run(study, tmp_path):
     class Editor(Listener):
         def started(self, step):
@@ -110,6 +120,18 @@ def test_a_source_that_changes_after_it_was_read_does_not_reach_the_run(study, t
     assert read_rows(dataset.out) == read_rows(study.folder / "old")
     assert execute(dataset, Listener())
     assert read_rows(dataset.out) != read_rows(study.folder / "old")
+
+
+def test_a_stray_file_among_the_staged_tiles_is_not_judged_as_one_of_them(tmp_path):
+    class Straggler(Listener):
+        def started(self, step):
+            if step == "fidelity":
+                tile = next(private_folder(dataset.source, dataset.out).glob("staging/tiles/*"))
+                shutil.copy(tile, tile.with_name("late.parquet"))
+
+    dataset = load_dataset(write_config(tmp_path))
+    assert not execute(dataset, listener := Straggler())
+    assert "400 planned" in str(listener.errors[0])
 
 
 def test_a_source_that_changes_while_it_is_read_stops_the_run(tmp_path, monkeypatch):
