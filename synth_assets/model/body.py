@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from synth_assets.model.block import Block
 from synth_assets.model.copula import CopulaLatent
 from synth_assets.model.guess import Guess
-from synth_assets.model.latent import GRID, ChainLatent, extended
+from synth_assets.model.latent import ChainLatent, extended
 from synth_assets.model.marginal import Marginal
 from synth_assets.model.noise import Noise, locate
 from synth_assets.model.rules.rule import class_numbers
@@ -18,9 +18,8 @@ from synth_assets.space.compiled import kernel, new_key, random_bits
 REACH = 6.0  # of the latent score
 STEPS = 4096
 CALIBRATION_SCORES = np.linspace(-3.2, 3.2, 97)
-CLASS_PRIOR_ROWS = (
-    10  # a class of this many rows lies half-way between its own marginal and what the pooled fit gives it
-)
+CLASS_PRIOR_UNITS = 10  # a class this large lies half-way between its own marginal and what the pooled fit gives it
+LEAST_ROWS = 8  # of a class in a trial, to calibrate it by
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,10 @@ class Body:
     couplings: tuple[tuple[int, float], ...] = ()  # a feature, and the slope that the user imposes on it
     drift: Guess | None = None  # what brings the means of zones and classes back to the source's
     class_column: str | None = None
-    class_targets: np.ndarray | None = None  # (classes, GRID): each class's quantiles, as scores of the pooled marginal
-    class_rows: np.ndarray | None = None
-    calibration: np.ndarray | None = None  # (classes, 2, knots): drawn scores, and those of the marginal that they mean
+    classes: tuple[tuple[Marginal, float] | None, ...] = ()  # each one's own marginal and its weight, if it has a group
+    calibration: np.ndarray | None = (
+        None  # quantiles of the drawn scores: a row for each class, and the pooled one last
+    )
 
     @property
     def features(self) -> set[int]:
@@ -42,17 +42,15 @@ class Body:
     @cached_property
     def _table(self) -> np.ndarray:
         """(classes, STEPS, 2): the value at the start of each step of the latent score, and its rise over the step."""
-        edges = np.linspace(-REACH, REACH, STEPS + 1)
-        scores = np.array(
-            [edges] if self.calibration is None else [extended(edges, *knots) for knots in self.calibration]
-        )
-        shares, marginal = ndtr(scores), self.marginal
-        values = marginal.quantile(shares)
-        # A step that crosses a gap in the marginal stays on one side of it.
-        gaps = marginal.shares[1:][(np.diff(marginal.shares) == 0) & (np.diff(marginal.values) > 0)]
-        crosses = np.diff(np.searchsorted(gaps, shares, side="right")) > 0
-        starts = np.where(crosses, marginal.quantile((shares[:, :-1] + shares[:, 1:]) / 2), values[:, :-1])
-        return np.stack([starts, np.where(crosses, 0, np.diff(values))], axis=2)
+        pooled = _tabulate(self.marginal, None if self.calibration is None else self.calibration[-1])
+        tables = [pooled] * max(len(self.classes), 1)
+        for k, own in enumerate(self.classes):
+            if own and self.calibration is not None:
+                marginal, weight = own
+                shrunk = pooled[:, 0].clip(marginal.low, marginal.high)
+                tables[k] = weight * _tabulate(marginal, self.calibration[k])
+                tables[k] += (1 - weight) * np.column_stack([shrunk, np.diff(shrunk, append=shrunk[-1])])
+        return np.array(tables)
 
     def scores(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         scores = self.latent.draw(block, noise, rng) if self.latent else noise.normals(block, rng)
@@ -62,16 +60,16 @@ class Body:
             scores = (scores + np.float32(slope) * block.scores[feature]) / np.float32(np.hypot(1, slope))
         return scores
 
-    def classes(self, block: Block) -> np.ndarray:
-        if self.class_column is None or self.calibration is None:
+    def _class_numbers(self, block: Block) -> np.ndarray:
+        if self.class_column is None:
             return np.zeros(len(block), np.uint32)
-        return class_numbers(block.values[self.class_column], len(self.calibration))
+        return class_numbers(block.values[self.class_column], len(self.classes))
 
     def values(self, block: Block, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         heaping, ends = self.marginal.heaping, (self.marginal.low, self.marginal.high)
         return _values(
             scores,
-            self.classes(block),
+            self._class_numbers(block),
             self._table,
             heaping.per_unit,
             heaping.grains,
@@ -80,29 +78,35 @@ class Body:
             new_key(rng),
         )
 
-    def calibrated(self, scores: np.ndarray, classes: np.ndarray | None) -> "Body":
-        """The body that turns scores distributed as these into its marginal, or into each class's own."""
-
-        def knots(drawn: np.ndarray) -> np.ndarray:
-            found = np.interp(ndtr(CALIBRATION_SCORES) * len(drawn) - 0.5, np.arange(len(drawn)), np.sort(drawn))
-            return found + CALIBRATION_SCORES * 1e-4  # strictly rising
-
-        pooled = np.array([knots(scores), CALIBRATION_SCORES])
-        if self.class_targets is None or self.class_rows is None or classes is None:
-            return replace(self, calibration=pooled[None])
-        calibration = np.array([pooled] * len(self.class_rows))
-        if self.calibration is not None:  # a class that these rows lack keeps what it has
-            calibration[self.class_rows > 0] = self.calibration[self.class_rows > 0]
-        number = class_numbers(classes, len(self.class_rows))
-        for k in np.flatnonzero(self.class_rows):
-            if (number == k).sum() > 1:
-                own, trust = knots(scores[number == k]), self.class_rows[k] / (self.class_rows[k] + CLASS_PRIOR_ROWS)
-                target = np.interp(CALIBRATION_SCORES, GRID, self.class_targets[k])
-                reach = np.interp(
-                    ndtri(np.array([0.5, self.class_rows[k] - 0.5]) / self.class_rows[k]), GRID, self.class_targets[k]
-                )
-                calibration[k] = own, trust * target + (1 - trust) * extended(own, *pooled).clip(*reach)
+    def calibrated(self, scores: np.ndarray, block: Block, rows: np.ndarray) -> "Body":
+        """The body that turns scores distributed as those of `rows` into its marginal, or into each class's own."""
+        calibration = np.array([_knots(scores[rows])] * (len(self.classes) + 1))
+        number = self._class_numbers(block)
+        for k, own in enumerate(self.classes):
+            if own and len(drawn := scores[rows & (number == k)]) >= LEAST_ROWS:
+                calibration[k] = _knots(drawn)
         return replace(self, calibration=calibration)
+
+
+def class_weight(units: int) -> float:
+    """Of a class's own marginal, against what the pooled fit gives it. A large class keeps its point masses whole."""
+    return 1.0 if units >= 10 * CLASS_PRIOR_UNITS else units / (units + CLASS_PRIOR_UNITS)
+
+
+def _knots(scores: np.ndarray) -> np.ndarray:
+    found = np.interp(ndtr(CALIBRATION_SCORES) * len(scores) - 0.5, np.arange(len(scores)), np.sort(scores))
+    return found + CALIBRATION_SCORES * 1e-4  # strictly rising
+
+
+def _tabulate(marginal: Marginal, knots: np.ndarray | None) -> np.ndarray:
+    edges = np.linspace(-REACH, REACH, STEPS + 1)
+    shares = ndtr(edges if knots is None else extended(edges, knots, CALIBRATION_SCORES))
+    values = marginal.quantile(shares)
+    # A step that crosses a gap in the marginal stays on one side of it.
+    gaps = marginal.shares[1:][(np.diff(marginal.shares) == 0) & (np.diff(marginal.values) > 0)]
+    crosses = np.diff(np.searchsorted(gaps, shares, side="right")) > 0
+    starts = np.where(crosses, marginal.quantile((shares[:-1] + shares[1:]) / 2), values[:-1])
+    return np.column_stack([starts, np.where(crosses, 0, np.diff(values))])
 
 
 @kernel

@@ -157,14 +157,13 @@ def on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
     if step.chooser and draw.state is not None:
         counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
         correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
-        correction *= (1 - 2 / (correction**2 * (wanted + 2) + 1e-12)).clip(
+        correction *= (1 - 4 / (correction**2 * (wanted + 2) + 1e-12)).clip(
             0
         )  # less what the trial's own noise explains
         step = replace(step, chooser=step.chooser.favouring(correction))
         kept = kept & (draw.state == step.body_state)
     if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
-        classes = block.values[step.body.class_column][kept] if step.body.class_column else None
-        step = replace(step, body=step.body.calibrated(draw.scores[kept], classes))
+        step = replace(step, body=step.body.calibrated(draw.scores, block, kept))
     return step
 
 

@@ -10,15 +10,15 @@ from scipy.special import ndtri
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError, suggestion
-from synth_assets.model.body import Body
+from synth_assets.model.body import Body, class_weight
 from synth_assets.model.copula import CopulaLatent
 from synth_assets.model.groups import count_units
-from synth_assets.model.latent import GRID, fit_latent, normal_quantiles
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.latent import fit_latent
+from synth_assets.model.marginal import Marginal, fit_marginal
 from synth_assets.model.odds import MAX_STATES, Odds, fit_odds
 from synth_assets.model.rules import Rules
 from synth_assets.model.rules.rule import Forced, class_numbers
-from synth_assets.model.scale import normal_score, straighten
+from synth_assets.model.scale import straighten
 from synth_assets.model.setting import COVARIATE, EASTING, NORTHING
 from synth_assets.model.shares import Shares, count_shares, fit_shares
 from synth_assets.model.states import States, find_echoes, find_states, point_masses
@@ -69,7 +69,7 @@ class Teacher:
         chooser = self._fit_chooser(name, states, predictors, rng) if len(states.constants) > 1 else None
         body = self._fit_body(variable, states, predictors, rng) if states.body_state >= 0 else None
         if body and config.class_column and config.method != "independent":
-            body = self._by_class(body, variable, states, config.class_column, rng)
+            body = self._by_class(body, variable, states, config.class_column)
         step = Step(
             variable,
             training.feature[name],
@@ -169,19 +169,20 @@ class Teacher:
             marginal, fit_latent(lesson, untied, self.trend.guesses[name], self.trend.seen[name][rows], rng), couplings
         )
 
-    def _by_class(self, body: Body, variable: Variable, states: States, column: str, rng: np.random.Generator) -> Body:
+    def _by_class(self, body: Body, variable: Variable, states: States, column: str) -> Body:
         training, rows = self.trend.training, states.body_rows
-        classes = training.variable(column).levels + 1
-        number, units = class_numbers(training.block.values[column][rows], classes), training.units[rows]
+        count, min_group = training.variable(column).levels + 1, training.min_group
+        number, units = class_numbers(training.block.values[column][rows], count), training.units[rows]
         values = training.block.values[variable.name][rows]
-        untied = normal_score(rng.uniform(*np.sort([body.marginal.below(values), body.marginal.cdf(values)], axis=0)))
-        sizes = count_units(number, units, classes)
-        sizes[sizes < training.min_group] = 0
-        targets = [
-            normal_quantiles(untied[number == k], units[number == k], min_group=training.min_group) if size else GRID
-            for k, size in enumerate(sizes)
+
+        def own(members: np.ndarray) -> Marginal:
+            return fit_marginal(values[members], units[members], min_group=min_group, decimals=variable.decimals)
+
+        sizes = count_units(number, units, count).tolist()
+        classes = [
+            (own(number == k), class_weight(size)) if size >= min_group else None for k, size in enumerate(sizes)
         ]
-        return replace(body, class_column=column, class_targets=np.array(targets), class_rows=sizes)
+        return replace(body, class_column=column, classes=tuple(classes))
 
     def _couplings(self, name: str) -> tuple[tuple[int, float], ...]:
         features = self.trend.training.feature
