@@ -87,11 +87,6 @@ class Model:
     ) -> Plan:
         """The same arguments as `sample` takes."""
         keys = [key for key, value in (("at", at), ("where", where), ("mix", mix or None)) if value is not None]
-        if keys and self._dealer.sites:
-            raise InputError(
-                f"{keys[0]} cannot steer a model of sensors, which draws each site's series whole. "
-                "Fit it with site: none to draw rows one by one, or filter an unsteered sample."
-            )
         if at is not None:
             from synth_assets.model.steering.filling import plan_features
 

@@ -70,15 +70,7 @@ def make_plan(
     `align` moves each tile's end back to a row at which one may start. `steering` tells steered plans apart. It
     leaves the stream alone, so that they share the unsteered plan's neighbourhood field.
     """
-    for name, value, low, high in (("rows", rows, 0, MAX_ROWS), ("seed", seed, 0, 2**128)):
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, int | np.integer | float)
-            or not low <= value <= high
-            or value % 1
-        ):
-            raise InputError(f"{name} should be a whole number from {low} to {high:.0e}, not {value!r}.")
-    rows, seed = int(rows), int(seed)
+    rows, seed = _whole("rows", rows, MAX_ROWS), _whole("seed", seed, 2**128)
     stream = int(sha256(f"{SAMPLER_VERSION} {model} {seed}".encode()).hexdigest()[:32], 16)
     ends = align(np.ceil(tile_shares * rows - _offset(stream)).clip(0, rows).astype(np.int64)).tolist()
     ends[-1] = rows
@@ -89,6 +81,19 @@ def make_plan(
         )
     )
     return Plan(rows, seed, sha256(f"{stream} {rows} {steering}".encode()).hexdigest()[:16], stream, tiles)
+
+
+def even_shares(rows: int, tiles: int, fewest: int) -> np.ndarray:
+    """`tile_shares` for as many equal tiles as can have `fewest` rows each. The others stay empty."""
+    used = np.clip(_whole("rows", rows, MAX_ROWS) // fewest, 1, tiles)
+    return np.minimum(np.arange(1, tiles + 1) / used, 1)
+
+
+def _whole(name: str, value: int, high: int) -> int:
+    is_number = isinstance(value, int | np.integer | float) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= high or value % 1:
+        raise InputError(f"{name} should be a whole number from 0 to {high:.0e}, not {value!r}.")
+    return int(value)
 
 
 def _offset(stream: int) -> float:

@@ -16,6 +16,10 @@ def put(step: Step, block: Block, values: np.ndarray) -> None:
     block.expose(step.feature, step.variable.scale, values)
 
 
+def count(values: Values) -> int:
+    return len(next(iter(values.values()), ()))
+
+
 def taken(values: Values, rows: np.ndarray) -> Values:
     return {name: column[rows] for name, column in values.items()}
 

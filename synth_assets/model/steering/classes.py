@@ -47,7 +47,7 @@ def find_class(
 ) -> Class | None:
     """The rarest class in `where` that can be drawn directly, if that would pay. `weights` are the cells'."""
     sampler = dealer.sampler
-    allowed = {k: _allowed(sampler.steps[k], where) for k in _placed_steps(sampler)}
+    allowed = {k: _allowed(sampler.steps[k], where) for k in _placed_steps(sampler) if not dealer.sites}
     shares = {k: sampler.steps[k].shares[states].sum() for k, states in allowed.items() if len(states) <= MAX_STATES}
     k = min(shares, key=shares.__getitem__, default=None)
     if k is None or not 0 < shares[k] < COMMON:

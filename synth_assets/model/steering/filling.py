@@ -12,7 +12,7 @@ from synth_assets.model.block import Block
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
 from synth_assets.model.decoding import Values, decode
 from synth_assets.model.kinds.trips import Trips
-from synth_assets.model.plan import Plan, Tile, make_plan
+from synth_assets.model.plan import Plan, Tile, even_shares, make_plan
 from synth_assets.model.rules.formulas import rounded
 from synth_assets.model.setting import X, Y
 from synth_assets.model.steering.features import Batch, Features, cut, find_piles, read_batch, survey
@@ -31,11 +31,18 @@ FEWEST_ROWS = 2**17  # in a tile
 
 
 def plan_features(dealer: Dealer, rows: int | None, seed: int, model: str, at: Any) -> Plan:
+    if dealer.sites:
+        raise InputError(
+            "at gives each feature one row, and a model of sensors draws a series for each site. "
+            "Fit it with site: none to draw lone readings, or ask for a region with where."
+        )
     features = survey(at, dealer.schema, dealer.cells)
     if rows is not None and rows != features.rows:
-        raise InputError(f"at has {features.rows:,} features, and each gets one row. Leave out rows, which is {rows}.")
-    used = int(np.clip(features.rows // FEWEST_ROWS, 1, min(MOST_TILES, dealer.tiles)))
-    shares = np.minimum(np.arange(1, dealer.tiles + 1) / used, 1)
+        raise InputError(
+            f"at has {features.rows:,} features and each gets one row, but rows is {rows}. "
+            "Leave out rows, or use --set rows=null."
+        )
+    shares = even_shares(features.rows, dealer.tiles, max(FEWEST_ROWS, features.rows // MOST_TILES))
     plan = make_plan(features.rows, seed, model, shares, steering=features.digest)
     return replace(plan, features=features, notes=features.notes)
 

@@ -16,7 +16,7 @@ from synth_assets.model.decoding import Values, columns_of
 from synth_assets.model.expressions import Expression
 from synth_assets.model.sampler import Points
 from synth_assets.model.setting import X, Y
-from synth_assets.model.steering.blocks import joined, taken
+from synth_assets.model.steering.blocks import count, joined, taken
 from synth_assets.model.steering.classes import Class
 from synth_assets.model.steering.where import Where
 from synth_assets.space.tiling import share_rows
@@ -57,7 +57,11 @@ class Sieve:
         block = self._advance(joined(passed), range(max(decided, 0), steps), rng) if passed else None
         return block.values if block else {}
 
-    def with_shapes(self, values: Values, rng: np.random.Generator) -> Values:
+    def choose(self, values: Values, rows: range, rng: np.random.Generator) -> Values:
+        """What `sift` found, to fill as many of the plan's `rows` as it can. It lies cell by cell, so is shuffled."""
+        return self._with_shapes(taken(values, rng.permutation(count(values))[: len(rows)]), rng)
+
+    def _with_shapes(self, values: Values, rng: np.random.Generator) -> Values:
         """Less the rows that no longer match, since a shape's centroid may move."""
         values = self.dealer.with_shapes(values, rng)
         return taken(values, self._meeting(self.where, values)) if self.dealer.shapes else values

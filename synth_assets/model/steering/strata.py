@@ -13,10 +13,11 @@ import numpy as np
 from synth_assets.errors import InputError
 from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
 from synth_assets.model.decoding import Values
-from synth_assets.model.plan import Plan, Tile, make_plan
-from synth_assets.model.steering.blocks import joined, taken
+from synth_assets.model.plan import Plan, Tile, even_shares, make_plan
+from synth_assets.model.steering.blocks import count, joined
 from synth_assets.model.steering.classes import Class, find_class
 from synth_assets.model.steering.mix import parse_mix
+from synth_assets.model.steering.series import SeriesSieve
 from synth_assets.model.steering.sieve import Sieve
 from synth_assets.model.steering.where import Where, parse_where
 
@@ -57,9 +58,9 @@ class Sifter:
         while wanted:
             # A little too many, since another round costs more than a few rows to spare.
             candidates = max(int((wanted + np.sqrt(wanted)) / stratum.rate), FEWEST_CANDIDATES)
-            if values := sieve.sift(candidates, stratum.rate, rng):
-                found.append(sieve.with_shapes(taken(values, rng.permutation(_count(values))[:wanted]), rng))
-                wanted -= _count(found[-1])
+            if count(values := sieve.sift(candidates, stratum.rate, rng)):
+                found.append(sieve.choose(values, range(span.stop - wanted, span.stop), rng))
+                wanted -= count(found[-1])
         return joined(found)
 
 
@@ -67,7 +68,8 @@ def plan_strata(dealer: Dealer, rows: int, seed: int, model: str, where: Any, mi
     """Raises InputError if the model seldom or never draws such rows."""
     condition = parse_where(where, dealer.schema) if where is not None else Where()
     parts = [((part,), share) for part, share in parse_mix(mix, dealer.schema)] if mix else [((), 1.0)]
-    plan = make_plan(rows, seed, model, np.arange(1, dealer.tiles + 1) / dealer.tiles, steering=repr((where, parts)))
+    fewest = BLOCK_ROWS if dealer.sites else 1  # a tile's last series is cut short, so they get few tiles
+    plan = make_plan(rows, seed, model, even_shares(rows, dealer.tiles, fewest), steering=repr((where, parts)))
     ends = np.ceil(np.cumsum([share for _, share in parts]) * plan.rows - plan.offset).clip(0, plan.rows)
     strata, stops = [], [0, *map(int, ends[:-1]), plan.rows]
     for number, ((own, _), (start, stop)) in enumerate(zip(parts, pairwise(stops), strict=True)):
@@ -87,7 +89,7 @@ def _weights(dealer: Dealer, where: Where) -> np.ndarray:
 
 def _sieve(dealer: Dealer, stratum: Stratum, plan: Plan) -> Sieve:
     weights = _weights(dealer, stratum.where) * (stratum.direct.ceilings if stratum.direct else 1)
-    return Sieve(dealer, stratum.where, plan.field_key, weights, stratum.direct)
+    return (SeriesSieve if dealer.sites else Sieve)(dealer, stratum.where, plan.field_key, weights, stratum.direct)
 
 
 def _pilot(sieve: Sieve, rows: int, rng: np.random.Generator) -> float:
@@ -97,7 +99,7 @@ def _pilot(sieve: Sieve, rows: int, rng: np.random.Generator) -> float:
     tried, matched, most = 0, 0, RAREST * PILOT_MATCHES
     while matched < max(PILOT_MATCHES, min(rows / 100, 1000)) and tried < most:
         more = min(max(tried, FEWEST_CANDIDATES), most - tried)
-        tried, matched = tried + more, matched + _count(sieve.sift(more, (matched + 1) / (tried + 1), rng))
+        tried, matched = tried + more, matched + count(sieve.sift(more, (matched + 1) / (tried + 1), rng))
     if matched < PILOT_MATCHES:
         found = f"Only {matched} of {tried:,} rows drawn meet" if matched else f"None of {tried:,} rows drawn meets"
         raise InputError(
@@ -105,7 +107,3 @@ def _pilot(sieve: Sieve, rows: int, rng: np.random.Generator) -> float:
             "ask for a range within the source's. To fix exact values, give them as columns of `at`."
         )
     return matched / tried
-
-
-def _count(values: Values) -> int:
-    return len(next(iter(values.values()), ()))

@@ -108,9 +108,19 @@ def test_trips_by_their_destination():
     assert unlike(drawn, expected, ["pickup_lon", "dropoff_lon", "km", "fare"]) == []
 
 
-def test_sensors_are_refused():
-    with pytest.raises(sa.InputError, match="where cannot steer a model of sensors"):
-        sa.fit(features.stations(30, 10)).sample(10, where="level > 0")
+def test_sensors_keep_the_matching_rows_of_their_series():
+    model = sa.fit(features.stations(80, 20))
+    high = model.sample(40_000, where="height > 1000 AND lon < 10", geometry=False)
+    assert len(high.query("height > 1000 and lon < 10")) == 40_000
+    sites = high.groupby("station_id")
+    assert (sites[["lon", "height"]].nunique() == 1).all(axis=None)
+    assert (sites.date.nunique() == 20).mean() > 0.99
+
+    warm, usual = model.sample(20_000, where="level > 18"), model.sample(100_000).query("level > 18")
+    assert not warm.duplicated(["station_id", "date"]).any()
+    assert warm.height.mean() == pytest.approx(usual.height.mean(), abs=40)  # 4 errors of 2,000 sites' mean
+    with pytest.raises(sa.InputError, match="a model of sensors"):
+        model.sample(at=high.head())
 
 
 @pytest.mark.parametrize(
