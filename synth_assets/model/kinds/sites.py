@@ -22,7 +22,9 @@ CANDIDATES = 8  # sites drawn for each row count, of which the one that expects 
 # For each new try of a row: the share of its steps that stand, and how far the rest keep to the site's noise.
 # Redrawing the first series would put a jump in them for a rule that a later one broke.
 RETRIES = ((0.5, 0.9), (0.2, 0.9), (0.2, 0.5), (0.2, 0.0), (0.0, 0.95), (0.0, 0.7), (0.0, 0.0), (0.0, 0.0))
-TRIES = 4  # of a failed row in each round
+# Replacing a site for one stubborn row would thin out the extreme sites, so the last few rows get many tries.
+TRIES = (4, 512)  # of a failed row in one round
+LEAST_BUDGET = 1024  # rows in a round; fewer would cost no less
 SITE_ROUNDS = 20
 ROUNDS_IN_PLACE = 3  # after these, a site that keeps failing moves to another cell
 
@@ -96,9 +98,10 @@ class Sites:
             sound[failed] = np.minimum(sound[failed], number)
         for kept_share, hold in RETRIES:
             kept = 0 if rows.copula else int(kept_share * len(rows.steps))
-            tried = np.flatnonzero((kept <= sound) & (sound < len(rows.steps))).repeat(TRIES)
+            tried = np.flatnonzero((kept <= sound) & (sound < len(rows.steps)))
             if not len(tried):
                 continue
+            tried = tried.repeat(np.clip(max(len(block), LEAST_BUDGET) // len(tried), *TRIES))
             again = block.take(tried)
             again.field, again.joint = cast("Field", noise.afresh(tried, hold)), None
             good = np.flatnonzero(~replace(rows, steps=rows.steps[kept:]).attempt(again, rng))
