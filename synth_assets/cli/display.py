@@ -63,6 +63,7 @@ class Terminal(Listener, ExitStack):
         self.say(f"Waiting for another run on {self.out}")
 
     def started(self, step: str) -> None:
+        self._last_line = time.monotonic()
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(DOING.get(step, f"Fitting: {step.replace('_', ' ')}"), total=None)
 

@@ -41,7 +41,7 @@ def on_cluster(
         pending, rows = set(client.map(work, tiles, pure=False)), 0
         while pending:
             with suppress(TimeoutError):
-                distributed.wait(pending, timeout=pulse)
+                next(iter(pending)).result(timeout=pulse)
             finished = {future for future in pending if future.done()}
             rows += sum(future.result() for future in finished)
             pending -= finished

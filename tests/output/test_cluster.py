@@ -31,7 +31,7 @@ def test_a_cluster_draws_the_local_rows_despite_a_lost_worker_and_refuses_anothe
 
         stack.enter_context(running("-m", "distributed.cli.dask_scheduler", "--port", port, *LOCAL, log=log))
         workers = [worker(), worker()]
-        client = stack.enter_context(distributed.Client(address, timeout=PATIENCE))
+        client = stack.enter_context(distributed.Client(address, timeout=PATIENCE, set_as_default=False))
         client.wait_for_workers(2, timeout=PATIENCE)
 
         def kill_a_busy_worker(progress):
