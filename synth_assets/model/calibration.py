@@ -19,7 +19,6 @@ from synth_assets.model.setting import X, Y
 from synth_assets.model.states import States
 from synth_assets.model.step import Draw, Guard, Step
 from synth_assets.model.training import Training
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import new_key
 from synth_assets.space.field import Field
 from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
@@ -28,9 +27,9 @@ from synth_assets.space.tiling import share_rows
 TRIAL_ROWS = 16_000
 MAX_MORAN_ROWS = 40_000
 MAX_COPIES = 40
-PROBE_SHARE, MAX_FIELD_SHARE = 0.4, T("maxfield", 0.7)
-MIN_SHORTFALL = T("shortfall", 0.01)  # of Moran's I, before a step pays for the field
-DOUBT = T("doubt", 0.7)  # standard errors by which the field aims low, so that it does not copy chance
+PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.5  # more would pass for real local structure, and mislead what is trained on it
+MIN_SHORTFALL = 0.01  # of Moran's I, before a step pays for the field
+DOUBT = 0.7  # standard errors by which the field aims low, so that it does not copy chance
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
 NUDGE = 0.2  # of a latent score, to see how values respond
 DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
@@ -72,7 +71,7 @@ class Trial:
             return step
         real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
         moran, variance = morans_i_with_variance(real, self.real_neighbours)
-        wanted = moran[0] - DOUBT * np.sqrt(variance[0])
+        wanted = moran[0] - DOUBT * np.sqrt(variance[0]) - MIN_SHORTFALL
 
         def reached(share: float) -> float:
             drawn = replace(step, field_share=share).draw(self.block, self.rng).values

@@ -8,11 +8,10 @@ from synth_assets.model.block import Block
 from synth_assets.model.groups import count_units
 from synth_assets.model.guess import Guess, flat_guess
 from synth_assets.model.training import Training
-from synth_assets.model.tune import T
 from synth_assets.space.filling import PATCHES
 
-ZONE_UNITS = T("zone", 200)
-MIN_EVIDENCE = T("evidence", 2.5)  # standard errors of the real mean
+ZONE_UNITS = 200
+MIN_EVIDENCE = 2.5  # standard errors of the real mean
 MAX_SHIFT = 1.0  # of the latent score
 MAX_LABELS = 6
 

@@ -14,14 +14,13 @@ from synth_assets.model.training import Lesson
 from synth_assets.model.trees.boosting import boost
 from synth_assets.model.trees.forest import Forest
 from synth_assets.model.trees.tree import Tree, grow_tree
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import kernel
 
 REACH = 4.0
 GRID = np.linspace(-REACH, REACH, 65)  # of standard normal noise, at which quantiles are tabled
 KNOT_SHARES = (1 + np.tanh(np.linspace(-3.5, 3.5, 41))) / 2
-LEAST_ROWS = T("leaf", 25)
-MIN_GAIN = T("gain", 13.0)
+LEAST_ROWS = 25
+MIN_GAIN = 13.0
 MAX_LEAVES = 128
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from synth_assets.model.trees.boosting import softmax
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import kernel
 
-MIN_EVIDENCE = T("lean", 2.5)  # standard errors of a state's real mean
+MIN_EVIDENCE = 2.5  # standard errors of a state's real mean
 MAX_ROUNDS = 12
 MAX_STEP = 1.0
 

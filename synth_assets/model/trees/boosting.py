@@ -10,17 +10,17 @@ import numpy as np
 
 from synth_assets.model.trees.forest import Forest, find_leaves
 from synth_assets.model.trees.splits import LANES, Binned, best_split, goes_right
-from synth_assets.model.tune import T
 from synth_assets.space.compiled import inlined, kernel
 
 MAX_TREES = 150
 PATIENCE = 6
-TREE_COST = T("cost", 0.0002)  # nats a row that a tree must gain, since each slows the sampler
-RATE = T("rate", 0.25)
+TREE_COST = 0.0005  # nats a row that a tree must gain, since each slows the sampler
+RATE = 0.25
 SEARCH_ROWS = 10_000  # each tree's splits are chosen on this many rows, in rotation
-LEAST_ROWS = T("least", 10)
+LEAST_ROWS = 10
+ROWS_PER_LEAF = 100  # on average, which sets the depth
 HELD_OUT_EVERY = 5
-MEAN_RIDGE, ODDS_RIDGE = T("mridge", 10.0), T("oridge", 1.0)
+MEAN_RIDGE, ODDS_RIDGE = 10.0, 1.0
 MAX_ODDS_STEP = 4.0
 
 
@@ -45,7 +45,7 @@ def boost(
         np.flatnonzero(held).astype(np.uint32),
     )
     target, outputs = target.astype(np.float32), len(start)
-    depth = int(np.clip(np.log2(len(target) / T("dn", 100)), 2, 6))
+    depth = int(np.clip(np.log2(len(target) / ROWS_PER_LEAF), 2, 6))
 
     trial = _Descent(data, target, start, ramps, grown_on, min_group)
     trees: list[np.ndarray] = []
