@@ -68,7 +68,7 @@ def log_likelihood(step: Step, block: Block, values: np.ndarray, rng: np.random.
         fit += np.where(state == step.body_state, _log_density(step.variable, step.body, block, values, rng), 0)
     for rule in step.forced:
         fit = np.where(rule.applies(block.values), np.where(holds(values, rule.value), 0, UNHEARD_OF), fit)
-    return np.nan_to_num(fit)  # a null, where the source has none, tells nothing
+    return fit
 
 
 def _log_density(

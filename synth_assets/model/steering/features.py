@@ -144,7 +144,7 @@ def _notes(counts: Counter[str], rows: int) -> tuple[str, ...]:
     if counts["far"] > rows / 2:
         notes[0] += " Check their CRS, and that x and y are not swapped."
     unknown = {key.removeprefix("level "): count for key, count in counts.items() if count and key not in NOTES}
-    kept = "They keep it, and are otherwise drawn as for the rare levels."
+    kept = "They keep it, but their attributes cannot follow it."
     return (
         *notes,
         *(f"{n:,} features have a level of {name} that the model lacks. {kept}" for name, n in unknown.items()),

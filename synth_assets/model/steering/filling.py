@@ -103,11 +103,9 @@ class Filler:
         """The model's variables that the features settle: their columns, and the size of their shapes."""
         schema, style = self.dealer.schema, self.dealer.shapes
         given = {name: values.copy() for name, values in encode(batch.own, schema).items() if schema[name].is_modelled}
-        for step in self.dealer.sampler.steps:
-            if (name := step.variable.name) in given and schema[name].is_label:
-                levels = schema[name].levels
-                stand_in = levels.index(OTHER) if OTHER in levels else step.constants[step.shares.argmax()]
-                given[name][given[name] == -1] = stand_in
+        for name, values in given.items():
+            if OTHER in schema[name].levels:
+                values[values == -1] = schema[name].levels.index(OTHER)
         if style and batch.shapes is not None and as_points(batch.shapes) is None:
             from synth_assets.space.shapes.measures import measure
             from synth_assets.space.shapes.style import SIZE

@@ -12,6 +12,7 @@ import numpy as np
 from synth_assets.model.block import Block
 from synth_assets.model.dealing import BLOCK_ROWS
 from synth_assets.model.decoding import Values
+from synth_assets.model.rules.rule import Range
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.steering.blocks import joined, put, taken
 from synth_assets.model.steering.chances import has_likelihood, log_closeness, log_likelihood, rarity
@@ -50,6 +51,16 @@ class Conditioner:
             if is_given[k] and not all(is_given) and (not all(is_given[:k]) or not has_likelihood(step))
         ]
 
+    @cached_property
+    def _nullable(self) -> set[str]:
+        def can_be_null(step: Step) -> bool:
+            others = [step.body_state, *(state for state, _ in step.formulas)]
+            constants = [value for state, value in enumerate(step.constants) if state not in others]
+            by_formula = any(isinstance(guard.rule.test, Range) and guard.rule.test.nullable for guard in step.guards)
+            return by_formula or bool(np.isnan([*constants, *(rule.value for rule in step.forced)]).any())
+
+        return {step.variable.name for step in self.sampler.steps if can_be_null(step)}
+
     def draw(self, block: Block, given: Values, rng: np.random.Generator) -> Values:
         """Every variable, for rows that have their place. Where `given` leaves no way to keep a rule, it is broken."""
         values, broken = self._attempt(block, given, np.arange(len(block)), rng)
@@ -79,10 +90,23 @@ class Conditioner:
             block, broken = placed.take(rows), np.zeros(len(rows), bool)
         for step in self._steps[max(self._telling, default=-1) + 1 :]:
             if step.variable.name in self.given:
-                put(step, block, given[step.variable.name][rows])
+                put(step, block, self._completed(step, block, given[step.variable.name][rows], rng)[0])
             else:
                 broken[self.sampler.advance(step, block, rng)[1]] = True
         return block.values, broken
+
+    def _completed(
+        self, step: Step, block: Block, values: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The values with a draw for each that tells nothing, and which are the others.
+
+        A level that the model lacks tells nothing, and nor does a null in a column where the source has none.
+        """
+        known = (values != -1) | (not step.variable.levels)
+        known &= ~np.isnan(values) | (step.variable.name in self._nullable)
+        if known.all():
+            return values, known
+        return np.where(known, values, self.sampler.advance(step, block, rng)[0].values), known
 
     def _candidates(self, given: Values, rows: np.ndarray) -> np.ndarray:
         steps = [self._steps[k] for k in self._telling]
@@ -103,14 +127,14 @@ class Conditioner:
                 draw, failed = self.sampler.advance(step, block, rng)
                 broken[failed], states[name] = True, _state(draw)
                 continue
-            values = given[name][tried]
+            values, known = self._completed(step, block, given[name][tried], rng)
             if k in self._telling and has_likelihood(step):
-                fit += log_likelihood(step, block, values, rng)
+                fit += known * log_likelihood(step, block, values, rng)
             elif k in self._telling:
                 draw = self.sampler.advance(replace(step, guards=()), block, rng)[0]
-                fit += log_closeness(step.variable, _by_rule(step, block, draw), values)
+                fit += known * log_closeness(step.variable, _by_rule(step, block, draw), values)
                 states[name] = _state(draw)
-                broken |= solver.is_hopeless(step, draw.values, values)
+                broken |= known & solver.is_hopeless(step, draw.values, values)
             put(step, block, values)
             for guard in step.guards:
                 broken |= guard.rule.broken(block.values) & (rng.random(len(block)) >= guard.tolerated)

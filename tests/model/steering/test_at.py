@@ -11,6 +11,7 @@ import synth_assets as sa
 from synth_assets.model.steering.features import cut
 from synth_assets.tables.formats.source import Source
 from tests import features
+from tests.model.steering.likeness import unlike
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +98,14 @@ def test_far_missing_and_unknown_are_counted(model, spots):
     pd.testing.assert_frame_equal(drawn[list(at)], at)
     assert drawn.price.notna().all()
     assert model.plan(at=spots).notes == ()
+
+
+@pytest.mark.parametrize("given", [{"kind": "barn"}, {"kind": None}, {"price": np.nan}, {"area": np.nan}])
+@pytest.mark.filterwarnings("ignore:.*level of kind")
+def test_what_tells_nothing_changes_nothing(model, population, given):
+    rows = population.head(10_000)
+    drawn = model.sample(at=rows[["lon", "lat"]].assign(**given), geometry=False)
+    assert unlike(drawn, rows, ["ground", "loft", "garden"]) == []
 
 
 def test_a_file_gives_the_rows_that_its_frame_does(model, spots, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 import synth_assets as sa
 from synth_assets.model.steering.chances import state_chances
-from tests.model.steering.test_where import unlike
+from tests.model.steering.likeness import unlike
 
 DRAWS = 4096
 

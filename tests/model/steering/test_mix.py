@@ -3,7 +3,7 @@
 import pytest
 
 import synth_assets as sa
-from tests.model.steering.test_where import unlike
+from tests.model.steering.likeness import unlike
 
 
 def test_shares_are_exact_and_the_rest_follows(model, population):

@@ -11,15 +11,9 @@ from scipy import stats
 
 import synth_assets as sa
 from tests import features
+from tests.model.steering.likeness import unlike
 
-RISK = 1e-4  # of each two-sample test. Seeds are fixed, so this only sets how small a bias shows
 TRIANGLE = "POLYGON ((10.02 50.02, 10.06 50.02, 10.02 50.05, 10.02 50.02))"
-
-
-def unlike(first, second, columns=("lon", "lat", "ground", "loft", "price", "garden")):
-    """The columns in which two samples differ by more than chance."""
-    filled = ((first[name].fillna(-1), second[name].fillna(-1)) for name in columns)
-    return [name for name, pair in zip(columns, filled, strict=True) if stats.ks_2samp(*pair).pvalue < RISK]
 
 
 @pytest.mark.parametrize("method", ["chain", "copula"])
