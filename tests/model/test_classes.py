@@ -54,3 +54,9 @@ def test_a_small_class_keeps_its_share(drawn, method):
 def test_a_class_column_that_is_missing_is_refused(real, method):
     with pytest.raises(sa.InputError, match='Did you mean "use"'):
         sa.fit(real, location=GRID, class_column="uses", method=method)
+
+
+def test_a_class_can_be_stored_as_a_number(real, method):
+    coded = real.assign(use=pd.factorize(real.use, sort=True)[0])
+    rows = sa.fit(coded, location=GRID, class_column="use", method=method).sample()
+    assert rows.groupby("use").land.median()[:2].tolist() == pytest.approx([np.exp(8), 300], rel=0.1)

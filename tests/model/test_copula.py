@@ -94,6 +94,13 @@ def test_an_imposed_correlation_is_of_the_columns_and_not_of_their_residuals(rng
     assert spearman(drawn, "a", "b") == pytest.approx(-0.2, abs=0.03)
 
 
+def test_a_strong_correlation_can_be_imposed_on_a_column_with_a_trend(rng):
+    real, _, north = square(rng, ROWS)
+    real = real.assign(a=4 * north + rng.normal(size=ROWS), b=rng.normal(size=ROWS))
+    drawn = copula(real, location=GRID, correlations=[["a", "b", 0.85]]).sample(DRAWN)
+    assert spearman(drawn, "a", "b") == pytest.approx(0.85, abs=0.03)
+
+
 def test_targets_that_cannot_all_hold_are_moved_and_reported(skewed):
     """By symmetry, the nearest matrix has 0.5 in place of each 0.9, which is a Spearman correlation of 0.48."""
     model = copula(skewed, correlations=[["a", "b", 0.9], ["a", "c", 0.9], ["b", "c", -0.9]])

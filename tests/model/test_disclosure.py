@@ -136,3 +136,8 @@ def test_no_row_or_site_is_copied(houses, fitted, method):
     # At a decimetre, chance matches 0.01 of these rows to a site; at a cent, about 0.1 to a floor and its price.
     assert len(drawn.merge(houses, on=["x", "y"])) <= 1
     assert len(drawn.merge(houses, on=["floor", "price"])) <= 2
+
+
+def test_rows_that_a_join_repeated_do_not_become_point_masses(houses):
+    repeated = houses.loc[np.arange(100).repeat(8)].drop(columns=["x", "y"])
+    assert sa.fit(repeated).sample(5000).price.isin(repeated.price).mean() < 0.01

@@ -68,7 +68,8 @@ def test_the_borders_of_tiles_leave_no_seam(neighbourly, method):
         return np.corrcoef(drawn.rent.to_numpy()[pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]]]].T)[0, 1]
 
     assert likeness(whole) > 0.4
-    assert likeness(tiled) == pytest.approx(likeness(whole), abs=0.06)
+    # Each figure varies by 0.03 from seed to seed. A field drawn afresh for each tile takes 0.4 off the first.
+    assert likeness(tiled) == pytest.approx(likeness(whole), abs=0.15)
 
 
 @pytest.fixture

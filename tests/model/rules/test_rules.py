@@ -8,7 +8,7 @@ import synth_assets as sa
 from synth_assets.config import Config
 from synth_assets.model.rules import find_rules
 from synth_assets.tables.ingest import ingest
-from tests.towns import METHODS, ks
+from tests.towns import GRID, METHODS, ks
 
 ROWS = 1500
 
@@ -188,3 +188,41 @@ def test_a_look_up_holds_no_entry_of_too_few_units(rng):
     drawn = sa.fit(real, privacy={"unit": "owner_id"}).sample(20_000)
     assert "t0" not in set(drawn.town)
     assert np.mean(drawn.rate == 2.0625) < 0.001
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_indicator_columns_keep_one_flag_a_row_and_their_shares(rng, method):
+    real = pd.get_dummies(rng.integers(0, 8, ROWS), prefix="is", dtype=int)
+    drawn = sa.fit(real, method=method).sample(20_000)
+    assert (drawn.sum(axis=1) == 1).all()
+    assert drawn.mean().tolist() == pytest.approx(real.mean().tolist(), abs=0.05)  # the gate's tolerance
+
+
+def test_a_declared_rule_can_name_a_coordinate(houses):
+    drawn = sa.fit(houses, location=GRID, rules="ward = 'west' OR x >= 500000").sample(20_000)
+    assert ((drawn.ward == "west") | (drawn.x >= 500_000)).all()
+
+
+@pytest.mark.parametrize("rows", [5, 9, 14])
+def test_a_table_of_barely_one_group_is_drawn(houses, rows):
+    assert len(sa.fit(houses.head(rows), location=GRID).sample(1000)) == 1000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_near_copies_of_a_column_keep_their_marginals_when_rules_reject_rows(seed):
+    """Spot and forward rates of two currencies that move together, with the cross rates that they imply."""
+    rng, real = np.random.default_rng(seed), pd.DataFrame()
+    common, own = rng.normal(size=(2, 276))
+    for months in (0, 1, 3):
+        pound, euro = (
+            (np.exp(log) * rng.normal(1, 0.002, 276)).round(4) for log in (0.15 * common, 0.02 * own - 0.2 * common)
+        )
+        real = real.assign(**{f"pound{months}": pound, f"euro{months}": euro, f"cross{months}": 1 / pound / euro})
+    drawn = sa.fit(real).sample(20_000)
+    assert max(ks(real[name], drawn[name]) for name in real) < 0.098  # the 1% point for 276 rows
+
+
+def test_no_formula_is_found_that_whole_numbers_only_come_near():
+    """A move is 2 × start - 0.5 to within half a unit, and yet no function of the start."""
+    real = pd.DataFrame([(1, 2, 1), (1, 3, 2), (2, 1, 3), (2, 3, 4)] * 300, columns=["start", "end", "move"])
+    assert ks(real.move, sa.fit(real).sample(20_000).move) < 0.05
