@@ -17,7 +17,7 @@ from synth_assets.pipeline.findings import REPORT
 from synth_assets.pipeline.listener import LOG_SECONDS
 from synth_assets.pipeline.resource import asset_key, guarded, resource_key, source_version, version_tags
 from synth_assets.pipeline.sql_assets import sql_assets, sql_key
-from synth_assets.pipeline.steps import FITTING, STEPS
+from synth_assets.pipeline.steps import FITTING, STEPS, nearest_needs
 from synth_assets.quality import sql
 from synth_assets.space.tiling import tile_keys
 
@@ -65,7 +65,7 @@ def _asset(
 ) -> dg.AssetsDefinition:
     spec = dg.AssetSpec(
         asset_key(dataset, step),
-        deps=deps or [asset_key(dataset, need) for need in STEPS[step].needs],
+        deps=deps or [asset_key(dataset, need) for need in nearest_needs(step)],
         description=STEPS[step].description,
         group_name=dataset.name,
         code_version=step_code_version(dataset, step),

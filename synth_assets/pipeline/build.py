@@ -65,6 +65,7 @@ class Build(ExitStack):
     @cached_property
     def plan(self) -> "Plan":
         config = self.config
+        self._pinned(filter(None, [config.at]))
         return self.result("model").plan(
             config.rows, config.seed, at=config.at, where=config.where, mix=config.mix or None
         )
@@ -133,7 +134,7 @@ class Build(ExitStack):
     def draw(self, redo: Collection[str], on_progress: Callable[[Progress], None]) -> set[str]:
         """Stage the tiles that are missing and those in `redo`, and give their keys."""
         config = self.config
-        self._pinned(at := [config.at] if config.at else [])
+        at = [config.at] if config.at else []
         options: dict[str, Any] = {"redo": redo, "workers": config.workers, "cluster": config.cluster}
         try:
             tiles, drawn = fill(

@@ -54,12 +54,9 @@ def sql_assets(dataset: Dataset, project: Project) -> dg.AssetsDefinition:
 
 
 def _spec(dataset: Dataset, model: Query) -> dg.AssetSpec:
-    read = {"real_table" if source.startswith("real_") else "tiles" for source in model.sources}
-    read |= {"real_table"} if model.real_by else set()
-    deps = [sql_key(dataset, ref) for ref in model.refs] + [asset_key(dataset, step) for step in sorted(read)]
     return dg.AssetSpec(
         sql_key(dataset, model.name),
-        deps=deps or [asset_key(dataset, "tiles")],
+        deps=[sql_key(dataset, ref) for ref in model.refs] or [asset_key(dataset, "tiles")],
         description=model.description,
         group_name=dataset.name,
         code_version=fingerprint(step_code_version(dataset, STEP), model.version),

@@ -134,3 +134,14 @@ STEPS = {
         frozenset({"formats", "output"}),
     ),
 }
+
+
+def nearest_needs(step: str) -> list[str]:
+    """The step's needs, less those that another of them needs. Nearly all need the real table, and a graph with an
+    edge for each could not be read."""
+    needs = STEPS[step].needs
+    return [need for need in needs if not any(_leads_to(need, other) for other in needs)]
+
+
+def _leads_to(earlier: str, later: str) -> bool:
+    return any(need == earlier or _leads_to(earlier, need) for need in STEPS[later].needs)
