@@ -31,6 +31,7 @@ PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.5  # more would pass for real local struct
 MIN_SHORTFALL = 0.01  # of Moran's I, before a step pays for the field
 DOUBT = 0.7  # standard errors by which the field aims low, so that it does not copy chance
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
+WILD_SHARE = 0.01
 NUDGE = 0.2  # of a latent score, to see how values respond
 DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
 MAX_CORRECTION = 1.5  # log-odds, in one round
@@ -111,14 +112,17 @@ class Trial:
         above, below = (
             body.values(self.block, draw.scores + np.float32(way * NUDGE), self.rng)[rows] for way in (1, -1)
         )
-        real = self.training.block.values[step.variable.name][real_rows].clip(body.marginal.low, body.marginal.high)
+        # Wild values, such as a meter left on for a day, would own the means of the zones that they happen to lie in.
+        low, inner_low, inner_high, high = body.marginal.quantile(np.array([0, WILD_SHARE, 1 - WILD_SHARE, 1]))
+        reach = inner_high - inner_low
+        ends = max(low, inner_low - reach), min(high, inner_high + reach)
+        real = self.training.block.values[step.variable.name][real_rows].clip(*ends)
+        drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
         labels = [
             f for f in sorted(body.latent.features) if f >= SCRATCH and self.training.variables[f - SCRATCH].levels
         ]
         response = (above - below) / (2 * NUDGE)
-        drift = find_drift(
-            self.training, real_rows, real, self.block, rows, draw.values[rows], response, self.zones, labels
-        )
+        drift = find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, labels)
         return (
             replace(step, body=replace(body, drift=drift.plus(body.drift) if body.drift else drift)) if drift else step
         )
@@ -148,6 +152,8 @@ class Trial:
 
     def tune_afresh(self, step: Step, sampler: Sampler) -> Step:
         """Without the rules, which would judge values that are not yet on their marginal."""
+        if isinstance(step.chooser, Odds) and len(free := np.flatnonzero(step.is_free(self.block))):
+            step = replace(step, chooser=step.chooser.giving(step.shares, self.block, free))
         return replace(self.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
 
 
@@ -182,7 +188,7 @@ def calibrate(
             step = trial.tune_marginal(step, sampler) if step.guards else step
         if field and faithful:
             step = trial.tune_field(step)
-        for _ in range(2 if step.chooser or step.guards else bool(step.field_share)):
+        for _ in range(2 if step.guards else bool(step.chooser or step.field_share)):
             step = trial.tune_marginal(trial.tune_guards(step), sampler)
         step = trial.tune_guards(step)
         sampler.advance(step, trial.block, trial.rng)

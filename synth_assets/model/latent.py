@@ -41,7 +41,8 @@ class ChainLatent:
 
     def draw(self, block: Block, noise: Noise, rng: np.random.Generator) -> np.ndarray:
         mean = self.guess.apply(block)
-        bin_scores(self.local.apply(block), block.bins[LOCAL])
+        if LOCAL in self.features:
+            bin_scores(self.local.apply(block), block.bins[LOCAL])
         bin_scores(mean, block.bins[GUESS])
         self.forest.add_to(mean[None], block.bins)
         if SPREAD in self.features:

@@ -105,7 +105,11 @@ def _fenced(values: np.ndarray, units: np.ndarray, min_group: int) -> tuple[np.n
 def _fence(values: np.ndarray, units: np.ndarray, min_group: int) -> float:
     """Below this, sorted values lie wildly far from the rest of the first group."""
     edge = values[first_run(units, min_group) - 1]
-    reach = max(values[len(values) // 2] - edge, 0) or values[-1 - len(values) // 20] - edge
+    quartile = len(values) // 4  # in a short column the group's edge is itself near the median
+    reach = (
+        max(values[len(values) // 2] - edge, values[-1 - quartile] - values[quartile])
+        or values[-1 - len(values) // 20] - edge
+    )
     return float(edge - (FENCE - 1) * max(reach, 0))
 
 

@@ -1,5 +1,6 @@
 """Corrections from trials of whole rows: to a copula's matrices, and to marginals that redrawn rows would bend."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +14,15 @@ from synth_assets.model.groups import count_units
 from synth_assets.model.repair import nearest_correlation
 from synth_assets.model.rules.rule import class_numbers
 from synth_assets.model.sampler import Sampler
-from synth_assets.model.step import Draw
+from synth_assets.model.step import Draw, Step
 from synth_assets.model.training import Training
 from synth_assets.space.compiled import new_key
 from synth_assets.space.tiling import share_rows
 
 TRIAL_ROWS, TRIAL_VALUES, LEAST_ROWS = 50_000, 500_000, 10_000  # 50,000 rows give Spearman's ρ to about 0.004
-ROUNDS, CLASS_ROUNDS, REDRAW_ROUNDS = 2, 4, 6
+ROUNDS, CLASS_ROUNDS, REDRAW_ROUNDS = 2, 4, 8
 HARMLESS_REDRAWS = 0.015  # a share of rows too small to bend a marginal
+HARMLESS_MISS = 0.02  # about what a trial's own noise gives
 CLASS_PRIOR_ROWS = 30  # a class of this many rows lies half-way between its own correlations and the pooled ones
 
 
@@ -34,24 +36,58 @@ def first_copula(repaired: Repaired, training: Training, class_column: str | Non
 
 
 def refine(sampler: Sampler, repaired: Repaired, training: Training) -> Sampler:
-    copula, rng = sampler.copula, np.random.default_rng(0)
-    correlated = copula is not None and len(repaired.ranks.joint) > 1 and copula.family.is_elliptical
-    matrix_rounds = (CLASS_ROUNDS if copula.class_column else ROUNDS) if copula and correlated else 0
-    for round_ in range(REDRAW_ROUNDS + matrix_rounds if copula or any(step.guards for step in sampler.steps) else 0):
+    rng, copula = np.random.default_rng(0), sampler.copula
+    if copula and len(repaired.ranks.joint) > 1 and copula.family.is_elliptical:
+        for _ in range(CLASS_ROUNDS if copula.class_column else ROUNDS):
+            block, draws, sound = _trial(sampler, rng)
+            if sound.sum() > 2:
+                drawn = {name: values[sound] for name, values in block.values.items()}
+                copula = _corrected(copula, repaired, training, drawn)
+                sampler = replace(_on_marginals(sampler, block, draws, sound, range(len(draws))), copula=copula)
+    return _unbend(sampler, training, rng) if any(step.guards for step in sampler.steps) else sampler
+
+
+def _unbend(sampler: Sampler, training: Training, rng: np.random.Generator) -> Sampler:
+    """The best of some rounds of putting marginals right among the rows that keep every rule.
+
+    A chain's correction passes on to the steps after it, so a round corrects only the first step that is far off.
+    """
+    best, least_miss = sampler, np.inf
+    for _ in range(REDRAW_ROUNDS):
         block, draws, sound = _trial(sampler, rng)
-        bent = sound.mean() < 1 - HARMLESS_REDRAWS
-        if bent or copula:
-            steps = (
-                on_marginal(step, draw, sound & step.is_free(block), block)
-                for step, draw in zip(sampler.steps, draws, strict=True)
-            )
-            sampler = replace(sampler, steps=tuple(steps))
-        if sampler.copula and round_ < matrix_rounds and sound.any():
-            drawn = {name: values[sound] for name, values in block.values.items()}
-            sampler = replace(sampler, copula=_corrected(sampler.copula, repaired, training, drawn))
-        elif not bent:
+        if not 0 < sound.mean() < 1 - HARMLESS_REDRAWS:
+            return sampler if sound.any() else best
+        misses = np.array(
+            [_miss(step, draw.values[sound], training) for step, draw in zip(sampler.steps, draws, strict=True)]
+        )
+        if misses.mean() < least_miss:
+            best, least_miss = sampler, misses.mean()
+        misses *= [bool(step.chooser or step.body) for step in sampler.steps]
+        if misses.max() < HARMLESS_MISS:
             break
-    return sampler
+        chosen = range(len(draws)) if sampler.copula else [int(np.argmax(misses > misses.max() / 2))]
+        sampler = _on_marginals(sampler, block, draws, sound, chosen)
+    return best
+
+
+def _miss(step: Step, values: np.ndarray, training: Training) -> float:
+    """The largest gap between the cumulative shares of the variable's bins, drawn and real."""
+    bins = np.empty(len(values), np.uint8)
+    step.variable.scale.apply(values, bins, np.empty(len(values), np.float32))
+    drawn, real = (
+        np.bincount(each, minlength=256).cumsum() / len(each) for each in (bins, training.block.bins[step.feature])
+    )
+    return float(np.abs(drawn - real).max())
+
+
+def _on_marginals(
+    sampler: Sampler, block: Block, draws: list[Draw], sound: np.ndarray, chosen: Collection[int]
+) -> Sampler:
+    steps = (
+        on_marginal(step, draws[k], sound & step.is_free(block), block) if k in chosen else step
+        for k, step in enumerate(sampler.steps)
+    )
+    return replace(sampler, steps=tuple(steps))
 
 
 def _trial(sampler: Sampler, rng: np.random.Generator) -> tuple[Block, list[Draw], np.ndarray]:

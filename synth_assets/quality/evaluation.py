@@ -1,6 +1,7 @@
 """Judging a synthetic table, ours or any other generator's, against the real one."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -15,9 +16,9 @@ from synth_assets.model.rules import find_rules
 from synth_assets.quality.comparison import Comparison
 from synth_assets.quality.departures import Departures, configured, make_gate
 from synth_assets.quality.gates import conditional, frobenius, ks, privacy, rules, spatial, tail
-from synth_assets.quality.holdout import Trial, find_trial
+from synth_assets.quality.holdout import find_trial
 from synth_assets.quality.kinds.gates import kind_departures
-from synth_assets.quality.records import RecordSpace, fit_record_space
+from synth_assets.quality.records import fit_record_space
 from synth_assets.quality.reported import correlations, curves, reported_figures
 from synth_assets.quality.samples import fit_layout
 from synth_assets.quality.sampling import sample_rows, scan
@@ -82,12 +83,17 @@ def judge_with_sample(
     alike = source if is_whole else source.take(np.isin(source.rows, reference))
     both = Comparison(layout, source, alike.head(size), layout.sample(sample), known, config)
     expected = (real if is_whole else real.take(reference)) if both.is_possible else None
-    trial, trial_notes = find_trial(real, both, holdout, with_twin=model is not None)
 
     # The work is many small products and trees, on which threads spend longer waiting than working.
-    with threadpool_limits(1):
+    with threadpool_limits(1), ThreadPoolExecutor(1) as aside:
+        twin = aside.submit(find_trial, real, both, holdout, with_twin=model is not None)
         space, halves = fit_record_space(source.head(size), layout.levels), both.halves() if expected else None
-        found, usual = _compare(both, space, trial), _compare(halves, space, None) if halves else {}
+        found, usual = _fidelity(both), _fidelity(halves) if halves else {}
+        if halves:
+            usual["privacy"] = privacy.measure(halves, space, None, RISK, **configured(config, "privacy"))
+        trial, trial_notes = twin.result()
+        measures = aside.submit(reported_figures, both, halves, space, trial if is_whole else None) if halves else None
+        found["privacy"] = privacy.measure(both, space, trial, RISK, **configured(config, "privacy"))
         found["rules"] = rules.measure(book, broken, sample, expected, RISK, **configured(config, "rules"))
         if expected and not is_steered(config):
             for name, more in kind_departures(expected, synthetic, sample, config, RISK / 4).items():
@@ -98,19 +104,15 @@ def judge_with_sample(
         }
         notes = (*trial_notes, *_left_out(both, is_whole))
         verdict = Verdict(gates, real.source_rows, sample.source_rows, len(sample), notes=notes)
-        if halves:
-            measures = reported_figures(both, halves, space, trial if is_whole else None)
-            verdict = replace(
-                verdict, measures=measures, correlations=correlations(both), curves=curves(both, gates["spatial"])
-            )
+        if measures:
+            verdict = replace(verdict, correlations=correlations(both), curves=curves(both, gates["spatial"]))
+            verdict = replace(verdict, measures=measures.result())
     return verdict, sample
 
 
-def _compare(both: Comparison, space: RecordSpace, trial: Trial | None) -> dict[GateName, list[Departures]]:
+def _fidelity(both: Comparison) -> dict[GateName, list[Departures]]:
     gates = FIDELITY.items() if both.is_possible else ()
-    found = {name: gate.measure(both, RISK, **configured(both.config, name)) for name, gate in gates}
-    found["privacy"] = privacy.measure(both, space, trial, RISK, **configured(both.config, "privacy"))
-    return found
+    return {name: gate.measure(both, RISK, **configured(both.config, name)) for name, gate in gates}
 
 
 def _left_out(both: Comparison, is_whole: bool) -> Iterator[str]:
