@@ -136,7 +136,7 @@ class Conditioner:
                 states[name] = _state(draw)
                 broken |= known & solver.is_hopeless(step, draw.values, values)
             put(step, block, values)
-            for guard in step.guards:
+            for guard in () if solver.solves(step) else step.guards:  # it judges them once it has moved a term
                 broken |= guard.rule.broken(block.values) & (rng.random(len(block)) >= guard.tolerated)
             # Before more is drawn, the candidates that fit take the place of those that do not.
             if k == len(steps) - 1 or (k in self._telling and steps[k + 1].variable.name not in self.given):

@@ -21,10 +21,14 @@ class Solver:
     given: Collection[str]
     states: Values  # that the rows drew, by variable
 
+    def solves(self, step: Step) -> bool:
+        name = step.variable.name
+        return name in self.given and name in self.states and not step.variable.levels and bool(self._terms(step))
+
     def is_hopeless(self, target: Step, drawn: np.ndarray, given: np.ndarray) -> np.ndarray:
         """The rows whose formula misses the given value and has no measure to move, as with a look-up."""
         names = {name for _, formula in target.formulas for name in formula.columns}
-        if names <= set(self.given) or (self._terms(target) and not target.variable.levels):
+        if names <= set(self.given) or self.solves(target):
             return np.zeros(len(drawn), bool)
         by_formula = np.isin(self.states[target.variable.name], [state for state, _ in target.formulas])
         return by_formula & ~np.isclose(drawn, given, rtol=1e-9, equal_nan=True)
@@ -32,11 +36,9 @@ class Solver:
     def solve(self, block: Block) -> np.ndarray:
         """Move terms in `block` until formulas give the given values. Returns the rows where that breaks a rule."""
         broken, values, solved = np.zeros(len(block), bool), block.values, list[Step]()
-        for target in self.steps:
-            name = target.variable.name
-            if name in self.given and name in self.states and not target.variable.levels and self._terms(target):
-                broken |= self._solve(target, values, solved)
-                solved.append(target)
+        for target in filter(self.solves, self.steps):
+            broken |= self._solve(target, values, solved)
+            solved.append(target)
         for step in self.steps if solved else ():
             block.expose(step.feature, step.variable.scale, values[step.variable.name])
             for guard in step.guards:

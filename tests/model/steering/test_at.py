@@ -71,6 +71,7 @@ def test_given_columns_of_its_own_rows_it_draws_their_like(model, population, gi
     pd.testing.assert_frame_equal(drawn[given], rows[given])
     assert (drawn.area == drawn.ground + drawn.loft).all()
     assert drawn.garden[drawn.kind == "flat"].isna().all()
+    assert (drawn.loft == 0).mean() == pytest.approx((rows.loft == 0).mean(), abs=0.035)  # four standard errors
 
     def correlations(frame):
         numbers = frame[["lon", "ground", "loft", "area", "price"]].assign(villa=frame.kind == "villa")
