@@ -1,6 +1,5 @@
 """The main features through the command, a Dask cluster and the Dagster job."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,7 +29,7 @@ def _time(bench: Bench, variant: Variant, rows: int, cluster: str) -> dict[str, 
     model = sa.fit(variant.source, **variant.fitting)
     model.save(folder := bench.folder() / "model")
     keys: dict[str, Any] = {"rows": variant.size(rows)} | variant.steering
-    words = ["sample", folder, *(f"--set={key}={json.dumps(value)}" for key, value in keys.items())]
+    words = ["sample", folder, *(f"--{key}={value}" for key, value in keys.items() if value)]
     job = run_job(variant.config(bench.folder(), rows))
     return {
         "Feature": variant.name,
