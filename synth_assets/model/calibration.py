@@ -14,6 +14,7 @@ from synth_assets.model.drift import find_drift, find_zones
 from synth_assets.model.groups import count_units
 from synth_assets.model.leaning import fit_leanings
 from synth_assets.model.odds import Odds
+from synth_assets.model.rules import Rule
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.setting import X, Y
 from synth_assets.model.states import States
@@ -72,7 +73,7 @@ class Trial:
             return step
         real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
         moran, variance = morans_i_with_variance(real, self.real_neighbours)
-        wanted = moran[0] - DOUBT * np.sqrt(variance[0]) - MIN_SHORTFALL
+        wanted = moran[0] - DOUBT * np.sqrt(variance[0])
 
         def reached(share: float) -> float:
             drawn = replace(step, field_share=share).draw(self.block, self.rng).values
@@ -135,16 +136,10 @@ class Trial:
         return draw, kept
 
     def tune_guards(self, step: Step) -> Step:
-        lenient = [not g.rule.declared and g.rule.exceptions >= self.training.min_group for g in step.guards]
-        if not any(lenient):
+        if not any(guard.rule.exceptions >= self.training.min_group for guard in step.guards):
             return step
-        values = self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}
-        rates = [(g.rule.exceptions / len(self.training.units), g.rule.broken(values).mean()) for g in step.guards]
-        tolerated = [
-            min(real / (drawn + 1e-9), 1.0) * allowed for (real, drawn), allowed in zip(rates, lenient, strict=True)
-        ]
-        return replace(
-            step, guards=tuple(Guard(g.rule, float(share)) for g, share in zip(step.guards, tolerated, strict=True))
+        return tolerating(
+            step, self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}, self.training
         )
 
     def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
@@ -155,6 +150,17 @@ class Trial:
         if isinstance(step.chooser, Odds) and len(free := np.flatnonzero(step.is_free(self.block))):
             step = replace(step, chooser=step.chooser.giving(step.shares, self.block, free))
         return replace(self.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
+
+
+def tolerating(step: Step, drawn: dict[str, np.ndarray], training: Training) -> Step:
+    """The step, letting through as many of such rows' exceptions to found rules as a group of the source's units has."""
+
+    def share(rule: Rule) -> float:
+        if rule.declared or rule.exceptions < training.min_group:
+            return 0.0
+        return float(min(rule.exceptions / len(training.units) / (rule.broken(drawn).mean() + 1e-9), 1.0))
+
+    return replace(step, guards=tuple(Guard(guard.rule, share(guard.rule)) for guard in step.guards))
 
 
 def on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:

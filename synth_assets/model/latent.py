@@ -1,15 +1,17 @@
 """A measure's normal score under the chain: a linear guess, trees for what it misses, and noise shaped by a tree."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from synth_assets.model.block import GUESS, LOCAL, MEAN, SPREAD, Block, bin_scores
 from synth_assets.model.groups import run_ends, run_means
 from synth_assets.model.guess import Guess, fit_guess
 from synth_assets.model.noise import Noise, locate
+from synth_assets.model.scale import Scale
 from synth_assets.model.training import Lesson
 from synth_assets.model.trees.boosting import boost
 from synth_assets.model.trees.forest import Forest
@@ -21,6 +23,7 @@ GRID = np.linspace(-REACH, REACH, 65)  # of standard normal noise, at which quan
 KNOT_SHARES = (1 + np.tanh(np.linspace(-3.5, 3.5, 41))) / 2
 LEAST_ROWS = 25
 MIN_GAIN = 13.0
+LEAD_GAIN = np.float32(2)  # the mean's lead over an anchor is small, so its bins are made finer
 MAX_LEAVES = 128
 
 
@@ -33,6 +36,9 @@ class ChainLatent:
     tree: Tree
     slopes: np.ndarray  # by leaf, on the mean. Near 0 the leaf holds a distribution of values; near 1, of residuals
     quantiles: np.ndarray  # (leaves, GRID)
+    anchor: tuple[str, Scale] | None = (
+        None  # a variable that this one lies close to, and from which leaves then measure
+    )
 
     @cached_property
     def features(self) -> set[int]:
@@ -47,41 +53,71 @@ class ChainLatent:
         self.forest.add_to(mean[None], block.bins)
         if SPREAD in self.features:
             bin_scores(self.spread.apply(block), block.bins[SPREAD])
-        bin_scores(mean, block.bins[MEAN])
+        if self.anchor:
+            near = anchor_scores(self.anchor[1], block.values[self.anchor[0]])
+            bin_scores(LEAD_GAIN * (mean - near), block.bins[MEAN])
+            mean = near
+        else:
+            bin_scores(mean, block.bins[MEAN])
         leaf = self.tree.find(block.bins)
         return _shape(mean, leaf, noise.normals(block, rng), self.slopes, self.quantiles)
 
 
+def anchor_scores(scale: Scale, values: np.ndarray) -> np.ndarray:
+    scores = np.empty(len(values), np.float32)
+    scale.apply(values, np.empty(len(values), np.uint8), scores)
+    return scores
+
+
 def fit_latent(
-    lesson: Lesson, untied: np.ndarray, local: Guess, local_seen: np.ndarray, rng: np.random.Generator
+    lesson: Lesson,
+    untied: np.ndarray,
+    local: Guess,
+    local_seen: np.ndarray,
+    anchors: Mapping[str, tuple[Scale, np.ndarray]],
+    rng: np.random.Generator,
 ) -> ChainLatent:
-    """`untied` is the lesson's target with each tie spread over the interval that it stands for."""
+    """`untied` is the lesson's target with each tie spread over the interval that it stands for.
+
+    `anchors` are variables that this one often equals, with its own scale and their values. When it does not, it may
+    still lie just beside one, in a ridge that residuals from the mean would blur. The sharpest fit is kept.
+    """
     guess, fitted, _ = fit_guess(lesson)
     scratch = {LOCAL: local_seen, GUESS: fitted}
     no_ramps = np.empty((0, 1, len(fitted)), np.float32)
     boosted = boost(lesson.binned(scratch), lesson.target, fitted[None], no_ramps, rng, min_group=lesson.min_group)
     mean = boosted.fitted[0].astype(float)
     miss = np.sqrt(np.abs(untied - mean))
-    spread, spread_seen, _ = fit_guess(lesson, (miss - miss.mean()) / (miss.std() + 1e-9) * 2)
+    spread, scratch[SPREAD], _ = fit_guess(lesson, (miss - miss.mean()) / (miss.std() + 1e-9) * 2)
 
-    def targets_of(rows: np.ndarray) -> np.ndarray:
-        return _moments(untied[rows] - _slope(mean[rows], untied[rows]) * mean[rows])
+    def fit_leaves(base: np.ndarray, anchor: tuple[str, Scale] | None) -> tuple[float, ChainLatent]:
+        def slope(rows: np.ndarray) -> float:
+            return 1.0 if anchor else _slope(base[rows], untied[rows])
 
-    limits = {"least": round(LEAST_ROWS * lesson.caution), "max_leaves": MAX_LEAVES, "min_group": lesson.min_group}
-    tree, members = grow_tree(
-        lesson.binned(scratch | {MEAN: mean, SPREAD: spread_seen}),
-        targets_of,
-        min_gain=MIN_GAIN * np.sqrt(lesson.rows_per_unit),
-        **limits,
-    )
-    slopes = np.array([_slope(mean[rows], untied[rows]) for rows in members], np.float32)
-    quantiles = [
-        normal_quantiles(
-            untied[rows] - slope * mean[rows], lesson.units[rows], min_group=round(lesson.min_group * lesson.caution)
+        def residuals(rows: np.ndarray) -> np.ndarray:
+            return untied[rows] - slope(rows) * base[rows]
+
+        tree, members = grow_tree(
+            lesson.binned(scratch | {MEAN: LEAD_GAIN * (mean - base) if anchor else mean}),
+            lambda rows: _moments(residuals(rows)),
+            least=round(LEAST_ROWS * lesson.caution),
+            min_gain=MIN_GAIN * np.sqrt(lesson.rows_per_unit),
+            max_leaves=MAX_LEAVES,
+            min_group=lesson.min_group,
         )
-        for rows, slope in zip(members, slopes, strict=True)
+        group = round(lesson.min_group * lesson.caution)
+        quantiles = np.array(
+            [normal_quantiles(residuals(rows), lesson.units[rows], min_group=group) for rows in members], np.float32
+        )
+        entropy = np.log(np.diff(quantiles) + 1e-4) @ np.diff(ndtr(GRID)) @ [len(rows) for rows in members]
+        slopes = np.array([slope(rows) for rows in members], np.float32)
+        return entropy, ChainLatent(local, guess, boosted.forest, spread, tree, slopes, quantiles, anchor)
+
+    fits = [
+        fit_leaves(anchor_scores(scale, values).astype(float), (name, scale))
+        for name, (scale, values) in anchors.items()
     ]
-    return ChainLatent(local, guess, boosted.forest, spread, tree, slopes, np.array(quantiles, np.float32))
+    return min([fit_leaves(mean, None), *fits], key=lambda fit: fit[0])[1]
 
 
 def normal_quantiles(values: np.ndarray, units: np.ndarray, *, min_group: int) -> np.ndarray:

@@ -65,7 +65,7 @@ class Odds:
         return _pick(chances, noise.uniforms(block, rng))
 
     def giving(self, shares: np.ndarray, block: Block, rows: np.ndarray) -> "Odds":
-        """With the intercepts at which these rows' chances average to `shares`. Counting draws is too noisy for rare states."""
+        """With the intercepts at which these rows' chances average to `shares`: exact even for rare states."""
         log_odds, shift = self.log_odds(block).take(rows, axis=1), np.zeros(len(shares), np.float32)
         for _ in range(3):
             chances = log_odds + shift[:, None]

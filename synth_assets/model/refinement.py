@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from synth_assets.model.block import Block
-from synth_assets.model.calibration import on_marginal
+from synth_assets.model.calibration import on_marginal, tolerating
 from synth_assets.model.copula import Copula
 from synth_assets.model.correlation import latent_correlation, spearman
 from synth_assets.model.dependence import Repaired, repair_keeping
@@ -44,7 +44,15 @@ def refine(sampler: Sampler, repaired: Repaired, training: Training) -> Sampler:
                 drawn = {name: values[sound] for name, values in block.values.items()}
                 copula = _corrected(copula, repaired, training, drawn)
                 sampler = replace(_on_marginals(sampler, block, draws, sound, range(len(draws))), copula=copula)
-    return _unbend(sampler, training, rng) if any(step.guards for step in sampler.steps) else sampler
+    if not any(step.guards for step in sampler.steps):
+        return sampler
+    sampler = _unbend(sampler, training, rng)
+    if copula:  # its measures are never tried again singly, and its corrections change how often they break a rule
+        drawn = _trial(sampler, rng)[0].values
+        sampler = replace(
+            sampler, steps=tuple(step if step.chooser else tolerating(step, drawn, training) for step in sampler.steps)
+        )
+    return sampler
 
 
 def _unbend(sampler: Sampler, training: Training, rng: np.random.Generator) -> Sampler:

@@ -12,8 +12,8 @@ from synth_assets.model.setting import Setting, X, Y
 from synth_assets.model.step import Draw, Step
 
 STEP_RETRIES = 3
-ROUNDS_IN_PLACE = 4  # after these, a row that keeps failing moves to another cell
-MAX_ROUNDS = 12
+ROUNDS_IN_PLACE = 7  # after these, a row that keeps failing moves to another cell
+MAX_ROUNDS = 15
 SPARE_ROWS = 256  # a round this small costs no more than a round of one row, so failed rows get several tries in it
 
 Points = tuple[np.ndarray, np.ndarray]

@@ -18,7 +18,7 @@ from synth_assets.model.marginal import Marginal, fit_marginal
 from synth_assets.model.odds import MAX_STATES, Odds, fit_odds
 from synth_assets.model.rules import Rules
 from synth_assets.model.rules.rule import Forced, class_numbers
-from synth_assets.model.scale import straighten
+from synth_assets.model.scale import MAX_MEASURE_BINS, measure_scale, straighten
 from synth_assets.model.setting import COVARIATE, EASTING, NORTHING
 from synth_assets.model.shares import Shares, count_shares, fit_shares
 from synth_assets.model.states import States, find_echoes, find_states, point_masses
@@ -164,9 +164,15 @@ class Teacher:
             )
         else:
             scores, untied = normal_scores(values, rng)
+        echoed = [formula.columns[0] for _, formula in states.formulas if name not in self.marginals.derived]
+        anchors = {
+            other: (measure_scale(marginal, MAX_MEASURE_BINS), training.block.values[other][rows]) for other in echoed
+        }
         lesson = training.lesson(rows, scores, predictors)
         return Body(
-            marginal, fit_latent(lesson, untied, self.trend.guesses[name], self.trend.seen[name][rows], rng), couplings
+            marginal,
+            fit_latent(lesson, untied, self.trend.guesses[name], self.trend.seen[name][rows], anchors, rng),
+            couplings,
         )
 
     def _by_class(self, body: Body, variable: Variable, states: States, column: str) -> Body:

@@ -104,6 +104,13 @@ class Cells:
         offsets = np.where(self._is_long[:, None, None], SLICES, QUADRANTS)
         return (self.centres[:, None] + offsets @ self.half_axes.transpose(0, 2, 1)).reshape(-1, 2)
 
+    @cached_property
+    def _densities(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell as a normal density, widened a little so that a thin one still claims what lies beside it."""
+        spread = self.half_axes @ self.half_axes.transpose(0, 2, 1) / 3
+        spread += np.eye(2) * (0.02 * self.radii**2 + ~self.on_map)[:, None, None]
+        return np.linalg.inv(spread), np.linalg.slogdet(spread)[1]
+
     def locate(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The cell that each point fits best. A point with no location gets the cell of such rows, or the heaviest."""
         nowhere = np.flatnonzero(np.isnan(self.centres[:, 0]))
@@ -112,11 +119,9 @@ class Cells:
         ranks = range(1, min(CANDIDATE_CELLS, self.index.n) + 1)
         near = np.flatnonzero(self.on_map)[self.index.query(self.ground.metres(x[located], y[located]), ranks)[1]]
         offsets = np.column_stack([self.ground.unwrap(x[located]), y[located]])[:, None] - self.centres[near]
-        # Each cell as a normal density, widened a little so that a thin one still claims what lies beside it.
-        spread = self.half_axes @ self.half_axes.transpose(0, 2, 1) / 3
-        spread += np.eye(2) * (0.02 * self.radii**2 + ~self.on_map)[:, None, None]
-        misfit = np.einsum("nki,nkij,nkj->nk", offsets, np.linalg.inv(spread)[near], offsets)
-        misfit += np.linalg.slogdet(spread)[1][near]
+        precision, volume = self._densities
+        own, (dx, dy) = precision[near], offsets.transpose(2, 0, 1)
+        misfit = own[..., 0, 0] * dx**2 + 2 * own[..., 0, 1] * dx * dy + own[..., 1, 1] * dy**2 + volume[near]
         cell[located] = near[np.arange(len(near)), misfit.argmin(1)]
         return cell
 

@@ -151,7 +151,7 @@ def _linear(
         slack = own + sum(abs(w) * half_step(decimals[name]) for name, w in zip(names, short, strict=True))
         for allowed in (own, slack):
             constant = _roundest(float(np.median(y - x @ short)), allowed)
-            if digits is None and decimals[target] is not None:  # half a step would pass for either neighbour
+            if not (short % 1).any() and decimals[target] is not None:  # half a step would pass for either neighbour
                 constant = round(constant, decimals[target])
             if np.mean(np.abs(y - x @ short - constant) <= allowed + relative * np.abs(y)) >= MIN_HOLDS and (
                 allowed == own or y.std() > 4 * MIN_RESOLUTION * slack
