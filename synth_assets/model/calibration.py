@@ -153,7 +153,7 @@ class Trial:
 
 
 def tolerating(step: Step, drawn: dict[str, np.ndarray], training: Training) -> Step:
-    """The step, letting through as many of such rows' exceptions to found rules as a group of the source's units has."""
+    """The step, letting such rows break each found rule as often as the source does, if a group of units does."""
 
     def share(rule: Rule) -> float:
         if rule.declared or rule.exceptions < training.min_group:

@@ -14,7 +14,8 @@ from synth_assets.space.placement import Cells
 from synth_assets.space.tiling import assign_tiles, share_rows
 from synth_assets.tables.schema import Schema
 
-BLOCK_ROWS = 16_384  # a block's predictors stay in the processor's cache
+BLOCK_ROWS = 16_384  # of a wide table, or of shapes or sites; a narrow one's blocks are up to WIDEST times as long
+BLOCK_VALUES, WIDEST = 1_000_000, 4  # long blocks spend less of their time in Python, where threads take turns
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,19 @@ class Dealer:
     def _site_start(self, rows: np.ndarray) -> np.ndarray:
         return self.sites.schedule.first_row(self.sites.schedule.site_of(rows)) if self.sites else rows
 
+    @property
+    def block_rows(self) -> int:
+        if self.shapes or self.sites:
+            return BLOCK_ROWS
+        return BLOCK_ROWS * min(max(BLOCK_VALUES // BLOCK_ROWS // (len(self.sampler.steps) + 2), 1), WIDEST)
+
     def _spreads(self, plan: Plan) -> bool:
         return self.shapes is not None and plan.rows <= self.shapes.style.capacity * self.source_rows
 
     def spans(self, plan: Plan, tile: Tile) -> list[Span]:
         """No block parts a site, nor a cell whose shapes must keep clear of each other."""
         stop, cumulative = tile.first_row + tile.rows, self._layout[1]
-        starts = np.arange(tile.first_row, stop, BLOCK_ROWS)
+        starts = np.arange(tile.first_row, stop, self.block_rows)
         if self._spreads(plan):
             cell_starts = np.append(0, np.ceil(cumulative / cumulative[-1] * plan.rows - plan.offset)).astype(np.int64)
             starts[1:] = cell_starts[np.searchsorted(cell_starts, starts[1:], side="right") - 1].clip(tile.first_row)

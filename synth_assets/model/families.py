@@ -7,6 +7,8 @@ import numpy as np
 from numba import njit
 from scipy.special import chdtri, gammaln, logsumexp, ndtri, ndtri_exp, stdtr, stdtrit
 
+from synth_assets.model.noise import white_noise
+
 BLOCK = 1024  # rows that are mixed at once: a few dozen columns of them stay in cache
 DROPPED_BITS = 17  # of a float32 in a table's index, leaving 64 entries per doubling and an error below 1e-4
 
@@ -60,7 +62,7 @@ class Family:
         if not self.is_elliptical:
             scores = ndtri_exp(_archimedean_log_uniforms(self, len(factor), n, rng)).astype(np.float32)
             return -scores if self.survival else scores
-        scores = rng.standard_normal((len(factor), n), np.float32)
+        scores = np.stack([white_noise(n, rng) for _ in factor])
         correlate(scores, np.ascontiguousarray(factor, np.float32))
         if self.name == "student_t":
             half = self.parameter / 2

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from synth_assets.errors import InputError
 from synth_assets.model import storage
-from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
+from synth_assets.model.dealing import Dealer, Span
 from synth_assets.model.decoding import Values, decode, geometry_of, variable_of
 from synth_assets.model.kinds.shapes import WKB, Shapes
 from synth_assets.model.kinds.sites import SITE
@@ -129,7 +129,7 @@ class Model:
 
         blocks = map(filler.fill, filler.parts(tile)) if filler else map(drawn, drawer.spans(plan, tile))
         width = len(plan.layout(self.schema).columns) + (SHAPE_VALUES if self.shapes else 3)
-        while batch := list(islice(blocks, max(BATCH_VALUES // BLOCK_ROWS // width, 1))):
+        while batch := list(islice(blocks, max(BATCH_VALUES // self._dealer.block_rows // width, 1))):
             yield pa.concat_tables(batch)
 
     def _rows(self, plan: Plan, *, geometry: bool) -> pa.Table:

@@ -21,8 +21,7 @@ class Noise:
     field_share: float = 0.0
 
     def normals(self, block: Block, rng: np.random.Generator) -> np.ndarray:
-        noise = _stratified(len(block), _ORDERS, new_key(rng))
-        _interpolate(noise, _TO_NORMAL, 0.0, 1.0)
+        noise = white_noise(len(block), rng)
         if self.field_share and block.field:
             block.field.blend(noise, self.stream, self.field_share)
         return noise
@@ -33,6 +32,13 @@ class Noise:
         noise = self.normals(block, rng)
         _interpolate(noise, _TO_UNIFORM, -REACH, REACH)
         return noise
+
+
+def white_noise(size: int, rng: np.random.Generator) -> np.ndarray:
+    """Standard normal float32s, several times faster than NumPy's."""
+    noise = _stratified(size, _ORDERS, new_key(rng))
+    _interpolate(noise, _TO_NORMAL, 0.0, 1.0)
+    return noise
 
 
 @kernel
