@@ -106,7 +106,7 @@ def _fit_effects(lesson: Lesson, residual: np.ndarray) -> tuple[np.ndarray, np.n
         left = residual - shift
         counts, sums = np.bincount(bins, minlength=256), np.bincount(bins, left, 256)
         levels, between = np.count_nonzero(counts), (sums**2 / np.maximum(counts, 1)).sum()
-        within = max(float(left @ left - between), 1e-9) / max(len(left) - levels, 1)
+        within = max(float(left @ left - between), 1e-9) / max(len(left) - int(levels), 1)
         f = between / levels / within
         if levels > 1 and f > MIN_F * lesson.rows_per_unit:
             effect = sums / (counts + len(left) / levels / (f - 1))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.model.trees.boosting import softmax
+from synth_assets.model.trees.softmax import softmax
 from synth_assets.space.compiled import kernel
 
 MIN_EVIDENCE = 2.5  # standard errors of a state's real mean

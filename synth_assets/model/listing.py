@@ -7,8 +7,7 @@ from synth_assets.errors import InputError
 from synth_assets.model.hidden import Hidden, split_columns
 from synth_assets.model.placing import Placement
 from synth_assets.model.rules import Rules
-from synth_assets.model.rules.rule import Equality
-from synth_assets.model.teaching import forced_values
+from synth_assets.model.rules.rule import Equality, Forced
 from synth_assets.model.variables import Marginals, label_variable, measure_variable, scores_of
 from synth_assets.tables.encoding import encode, units
 from synth_assets.tables.schema import Table
@@ -36,11 +35,19 @@ def fit_marginals(table: Table, placement: Placement, rules: Rules, config: Conf
     profile = scores_of(measures, values, len(table))
     labels = [label_variable(c.name, values[c.name], len(c.levels), profile) for c in drawn if c.is_label]
     by_name = {variable.name: variable for variable in (*measures, *labels)}
+    # Flags that add up to something exclude each other, which states can keep and a copula cannot.
+    terms = {name for rule in derived.values() for name in rule.formula.columns}
+    flags = {name for name in terms & set(decimals) if np.isin(values[name], (0, 1)).all()}
     return Marginals(
         tuple(by_name[name] for name in values),
         values,
         owners,
         {name: rule for name, rule in derived.items() if name in values},
         tuple(h.name for h in hidden if h.is_time),
-        {name: forced_values(rules, name) for name in decimals},
+        {name: [0.0, 1.0] if name in flags else _forced_values(rules, name) for name in decimals},
     )
+
+
+def _forced_values(rules: Rules, name: str) -> list[float]:
+    forced = (rule.test for rule in rules.all if isinstance(rule.test, Forced))
+    return sorted({test.value for test in forced if test.column == name and not np.isnan(test.value)})

@@ -10,8 +10,9 @@ from synth_assets.model.guess import Guess, fit_guess
 from synth_assets.model.leaning import Leanings
 from synth_assets.model.noise import Noise
 from synth_assets.model.training import Lesson
-from synth_assets.model.trees.boosting import boost, softmax
+from synth_assets.model.trees.boosting import boost
 from synth_assets.model.trees.forest import Forest
+from synth_assets.model.trees.softmax import softmax
 from synth_assets.model.variables import HIDDEN
 from synth_assets.space.compiled import kernel
 

@@ -36,16 +36,6 @@ def normal_scores(values: np.ndarray, rng: np.random.Generator) -> tuple[np.ndar
     return (np.bincount(tie, untied) / np.bincount(tie))[tie], untied
 
 
-def forced_values(rules: Rules, name: str) -> list[float]:
-    return sorted(
-        {
-            r.test.value
-            for r in rules.all
-            if isinstance(r.test, Forced) and r.test.column == name and not np.isnan(r.test.value)
-        }
-    )
-
-
 @dataclass(frozen=True)
 class Teacher:
     config: Config
@@ -93,6 +83,7 @@ class Teacher:
         if config.method == "copula":  # states depend on the labels, and on the columns that rules tie them to
             keys = {r.test.key for r in self.rules.all if isinstance(r.test, Forced) and r.test.column == name}
             keys |= {*getattr(self.marginals.derived.get(name), "columns", ())}
+            keys |= {other for other, values in self.marginals.forced.items() if values}
             earlier = [other for other in earlier if self.trend.training.variable(other).levels or other in keys]
         return [*(variable.name for variable in (setting.variables if setting else ())), *earlier]
 
@@ -109,7 +100,7 @@ class Teacher:
 
     def _states(self, variable: Variable, predictors: Sequence[str], forced: Sequence[Forced]) -> States:
         training, derivation = self.trend.training, self.marginals.derived.get(variable.name)
-        masses, echoes = forced_values(self.rules, variable.name), []
+        masses, echoes = [*self.marginals.forced.get(variable.name, ())], []
         if self.config.method == "chain" and derivation is None and not self._couplings(variable.name):
             masses += point_masses(variable)
             drawn = [training.variable(name) for name in predictors if name in self.marginals.values]

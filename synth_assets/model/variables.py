@@ -33,7 +33,7 @@ class Marginals:
     units: np.ndarray
     derived: dict[str, Equality]
     early: tuple[str, ...]  # parts of dates and times, which are drawn before other measures
-    forced: dict[str, list[float]]  # each measure's values that a rule forces
+    forced: dict[str, list[float]]  # each measure's values that rules bear on, which are states under any method
 
     def summary(self) -> dict[str, Any]:
         listed = [

@@ -96,8 +96,8 @@ def test_no_relation_is_invented_among_columns_of_few_values(rng):
 
 
 def test_more_predictors_are_harder_to_detect(rng):
-    factors = rng.normal(size=(ROWS, 3))
-    both = pd.DataFrame(np.tile(factors, 2) + rng.normal(0, 0.3, (ROWS, 6)) + factors.sum(1, keepdims=True) / 2)
+    """Every column mixes four factors, so in no order do two columns say all there is to know of the next."""
+    both = pd.DataFrame(rng.normal(size=(ROWS, 4)) @ rng.normal(1, 1, (4, 8)) + rng.normal(0, 0.3, (ROWS, 8)))
     real, unseen = (half.rename(columns="m{}".format) for half in (both[::2], both[1::2]))
 
     def detection(**keys):
