@@ -28,9 +28,9 @@ from synth_assets.space.tiling import share_rows
 TRIAL_ROWS = 16_000
 MAX_MORAN_ROWS = 40_000
 MAX_COPIES = 40
-PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.5  # more would pass for real local structure, and mislead what is trained on it
+PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.6  # more would pass for real local structure, and mislead what is trained on it
 MIN_SHORTFALL = 0.01  # of Moran's I, before a step pays for the field
-DOUBT = 0.7  # standard errors by which the field aims low, so that it does not copy chance
+DOUBT = 3.0  # Moran's I is shrunk to zero by this many times its variance (James and Stein), so as not to copy chance
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
 WILD_SHARE = 0.01
 NUDGE = 0.2  # of a latent score, to see how values respond
@@ -73,7 +73,7 @@ class Trial:
             return step
         real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
         moran, variance = morans_i_with_variance(real, self.real_neighbours)
-        wanted = moran[0] - DOUBT * np.sqrt(variance[0])
+        wanted = moran[0] * max(1 - DOUBT * variance[0] / (moran[0] ** 2 + 1e-12), 0)
 
         def reached(share: float) -> float:
             drawn = replace(step, field_share=share).draw(self.block, self.rng).values

@@ -5,7 +5,8 @@ from a start, and stretches over some share of the ticks that are then free by p
 four are drawn with its other constants.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,9 +22,10 @@ from synth_assets.tables.schema import TEMPORAL, Column
 COUNT, STRIDE, PAUSE, STRETCH, START = (
     f"{HIDDEN}site's {name}" for name in ("rows", "stride", "pause", "stretch", "start")
 )
-TICK = f"{HIDDEN}tick"
+TICK, USUAL = f"{HIDDEN}tick", f"{HIDDEN}usual value "
 CYCLE = 256  # sites, after which their row counts repeat
 MOSTLY = 0.9
+USUAL_GAIN = 0.2  # share of rows that a value per time gets right, beyond what one value for all times does
 FINEST_GRID = 10**9
 SEASONS: dict[Part, int] = {"month": 13, "weekday": 7, "hour": 24}  # with room for their values as levels
 MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -35,6 +37,7 @@ class Schedule:
     time: Column | None = None
     ticks: np.ndarray | None = None  # None for an even grid
     grid: tuple[float, float, int] = (0.0, 1.0, 1)  # its first tick, its step, and the number of ticks of either kind
+    usual: tuple[np.ndarray, ...] = ()  # by tick: a value that many sites share then, such as the month's length
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -98,6 +101,9 @@ class Schedule:
         """What columns are predicted from: the time, and where it falls in the year, the week and the day."""
         assert self.time is not None
         known = {self.time.name: times}
+        if self.ticks is not None:
+            tick = np.searchsorted(self.ticks, times).clip(max=len(self.ticks) - 1)
+            known |= {f"{USUAL}{k + 1}": values[tick] for k, values in enumerate(self.usual)}
         if self.time.is_label:
             return known | {TICK: times.copy()}
         if self.time.kind in TEMPORAL:
@@ -129,6 +135,26 @@ def fit_schedule(
     at = np.round((pairs.imag - grid[0]) / grid[1]) if ticks is None else np.searchsorted(ticks, pairs.imag)
     habits = _habits(pairs.real.astype(np.intp), at.clip(0, grid[2] - 1), len(counts), grid[2], ticks is not None)
     return Schedule(cycle.clip(1, grid[2]), time, ticks, grid), [Hidden(COUNT, counts, 0), *habits]
+
+
+def with_usual_values(
+    schedule: Schedule, series: Iterable[np.ndarray], times: np.ndarray, units: np.ndarray, min_group: int
+) -> Schedule:
+    """Where most sites have the same value at one time and another at the next, series are predicted from it."""
+    if schedule.ticks is None:
+        return schedule
+    tick, found = np.searchsorted(schedule.ticks, times).clip(max=len(schedule.ticks) - 1), {}
+    for values in series:
+        held = np.isfinite(values)
+        pairs, pair, counts = np.unique(tick[held] + 1j * values[held], return_inverse=True, return_counts=True)
+        order = counts.argsort(kind="stable")
+        order = order[count_units(pair, units[held], len(pairs))[order] >= min_group]
+        usual = np.full(len(schedule.ticks), np.nan)
+        usual[pairs.real[order].astype(np.intp)] = pairs.imag[order]  # the commonest is written last
+        commonest = np.unique(values[held], return_counts=True)[1].max(initial=0)
+        if (values == usual[tick]).sum() - commonest > USUAL_GAIN * held.sum():
+            found[usual.tobytes()] = usual
+    return replace(schedule, usual=tuple(found.values()))
 
 
 def _find_ticks(

@@ -1,6 +1,6 @@
 """What a table of sensors holds for each site, and how strongly a site's rows resemble each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -15,8 +15,8 @@ from synth_assets.model.expressions import parse
 from synth_assets.model.groups import has_group
 from synth_assets.model.hidden import Hidden
 from synth_assets.model.kinds.persistence import SiteNoise, between_share, serial_correlations
-from synth_assets.model.kinds.schedule import Schedule, fit_schedule
-from synth_assets.model.rules.rule import Forced, Rule
+from synth_assets.model.kinds.schedule import USUAL, Schedule, fit_schedule, with_usual_values
+from synth_assets.model.rules.rule import Forced, Ordering, Rule
 from synth_assets.model.sampler import Sampler
 from synth_assets.model.step import Step
 from synth_assets.model.training import Training
@@ -30,11 +30,12 @@ from synth_assets.tables.schema import Column, Table, plain
 STEADY = (
     0.95  # a column is a site's constant if this share of the sites keep one value: a few were edited or resurveyed
 )
+AT_CAP = 0.05  # share of rows
 FEW_TIES = 0.02  # the chance that two rows have the same value
 TRIAL_ROWS = (10_000, 100_000)
 OWN_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7, 0.9)  # of the noise's variance
 HALVINGS = 5
-MISS_WEIGHTS = np.array([1, 3])  # of the variance between sites, and of the lag-1 correlation
+MISS_WEIGHTS = np.array([1, 10])  # of the variance between sites, and of the lag-1 correlation
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Survey:
     schedule: Schedule
     constants: tuple[str, ...]
     keys: tuple[str, ...]
-    gaps: tuple[Rule, ...]  # a series is null throughout a site that lacks it
+    gaps: tuple[Rule, ...]  # a series is null throughout a site that lacks it, and stays under its cap
     given: dict[str, np.ndarray]  # for each row
 
     def with_constants(self, hidden: Sequence[Hidden]) -> "Survey":
@@ -104,10 +105,24 @@ def survey_sites(table: Table, min_group: int) -> Survey:
                     )
                 )
     given = {name: np.array(encoded[name]) for name in constants}
-    given |= schedule.describe(np.array(encoded[time.name])) if time else {}
+    if time:
+        series = (encoded[c.name] for c in schema.columns if c.role == "measure" and c is not time)
+        schedule = with_usual_values(schedule, series, encoded[time.name], owners, min_group)
+        given |= schedule.describe(np.array(encoded[time.name]))
+    gaps += _caps(
+        {c.name: encoded[c.name] for c in schema.columns if c.role == "measure" and c.name not in given}, given
+    )
     keys = tuple(column.name for column in steady if not column.is_modelled)
     survey = Survey(_with_measures(sites, habits), first, site, schedule, constants, keys, tuple(gaps), given)
     return survey.with_constants(list(flags.values()))
+
+
+def _caps(series: dict[str, np.ndarray], given: dict[str, np.ndarray]) -> Iterator[Rule]:
+    """A usual value that a series often reaches and never passes, as a count of days does the month's length."""
+    for name, values in series.items():
+        for cap in (key for key in given if key.startswith(USUAL)):
+            if np.mean(values == given[cap]) > AT_CAP and not (values > given[cap]).any():
+                yield Rule(f"{name} stays under its cap for the time", Ordering(name, cap))
 
 
 def is_constant(column: pa.Array, site: np.ndarray, first: np.ndarray) -> bool:

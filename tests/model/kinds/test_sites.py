@@ -118,3 +118,11 @@ def test_site_noise_is_standard_normal_with_the_autocorrelation_of_its_roots(own
     covariance = np.cov(noise.reshape(-1, 3).T)
     assert covariance.diagonal() == pytest.approx(1, abs=0.025)
     assert covariance.diagonal(1) == pytest.approx(own + (1 - own) * (a + b) / (1 + a * b), abs=0.025)
+
+
+def test_a_value_that_most_sites_share_at_each_time_is_kept(real):
+    rng = np.random.default_rng(0)
+    cap = rng.integers(20, 24, 60)[real.date.rank(method="dense").astype(int) - 1]
+    source = real.assign(hours=np.where(rng.random(len(real)) < 0.8, cap, rng.integers(0, 20, len(real))))
+    found, expected = (frame.groupby("date").hours.median() for frame in (sa.fit(source).sample(), source))
+    assert (found == expected).mean() > 0.95
