@@ -36,9 +36,8 @@ class SiteNoise:
             rng, (own, carried, smoothed) = np.random.default_rng([self.key, stream]), self.persistence[stream // 2]
             sites = len(self.counts)
             levels = ndtri((rng.permutation(sites) + rng.uniform(1e-9, 1 - 1e-9, sites)) / sites)
-            wandering = _autoregress(
-                *map(rng.standard_normal, (self.counts.sum(), sites)), self.counts, carried, smoothed
-            )
+            fresh, starts = rng.standard_normal(self.counts.sum()), rng.standard_normal(sites)
+            wandering = _autoregress(fresh, starts, self.counts, carried, smoothed)
             self.series[stream] = (np.sqrt(own) * levels.repeat(self.counts) + np.sqrt(1 - own) * wandering).astype(
                 np.float32
             )
