@@ -15,15 +15,15 @@ import pyarrow as pa
 
 from synth_assets.errors import InputError
 from synth_assets.model import storage
-from synth_assets.model.dealing import Dealer, Span
-from synth_assets.model.decoding import Values, decode, geometry_of, variable_of
 from synth_assets.model.kinds.shapes import WKB, Shapes
 from synth_assets.model.kinds.sites import SITE
-from synth_assets.model.plan import Plan, Tile
+from synth_assets.model.marginals.variables import title
 from synth_assets.model.rules import Rules
-from synth_assets.model.sampler import Sampler
-from synth_assets.model.setting import X, Y
-from synth_assets.model.variables import title
+from synth_assets.model.sampling.dealing import Dealer, Span
+from synth_assets.model.sampling.decoding import Values, decode, geometry_of, variable_of
+from synth_assets.model.sampling.plan import Plan, Tile
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.setting import X, Y
 from synth_assets.tables.frames import to_frame
 from synth_assets.tables.schema import Schema, Table, arrow_fields
 

@@ -8,11 +8,11 @@ import numpy as np
 from synth_assets.config import Config
 from synth_assets.errors import InputError
 from synth_assets.model.groups import has_group
-from synth_assets.model.hidden import Hidden
 from synth_assets.model.kinds.detours import floors
 from synth_assets.model.kinds.shapes import Shapes, fit_shapes, has_shapes
 from synth_assets.model.kinds.survey import Survey, survey_sites
 from synth_assets.model.kinds.trips import LENGTH, Trips, fit_trips
+from synth_assets.model.marginals.hidden import Hidden
 from synth_assets.model.rules import Rule
 from synth_assets.space.layers import Layer
 from synth_assets.space.placement import Cells, confine, fit_cells

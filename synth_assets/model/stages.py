@@ -9,24 +9,24 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from synth_assets.config import Config
-from synth_assets.model.calibration import calibrate
-from synth_assets.model.decoding import variable_of
-from synth_assets.model.dependence import Matrix, RankCorrelation, Repaired, fit_rank_correlation, repair
-from synth_assets.model.detrending import fit_trend
-from synth_assets.model.guards import with_guards
+from synth_assets.model.calibration.refinement import first_copula, refine
+from synth_assets.model.calibration.trial import calibrate
+from synth_assets.model.chain.order import draw_order
+from synth_assets.model.chain.teaching import Teacher
+from synth_assets.model.copulas.dependence import Matrix, RankCorrelation, Repaired, fit_rank_correlation, repair
+from synth_assets.model.copulas.detrending import fit_trend
+from synth_assets.model.copulas.trend import Trend
 from synth_assets.model.kinds.sites import Sites
 from synth_assets.model.kinds.survey import with_persistence
-from synth_assets.model.listing import fit_marginals
+from synth_assets.model.marginals.listing import fit_marginals
+from synth_assets.model.marginals.variables import Marginals
 from synth_assets.model.model import Model
-from synth_assets.model.order import draw_order
 from synth_assets.model.placing import Covariates, Placement, fit_covariates, fit_placement
-from synth_assets.model.refinement import first_copula, refine
 from synth_assets.model.rules import Rules, find_rules
-from synth_assets.model.sampler import Sampler
-from synth_assets.model.setting import Setting
-from synth_assets.model.teaching import Teacher
-from synth_assets.model.trend import Trend
-from synth_assets.model.variables import Marginals
+from synth_assets.model.sampling.decoding import variable_of
+from synth_assets.model.sampling.guards import with_guards
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.setting import Setting
 from synth_assets.tables.schema import Table
 
 __all__ = ["Matrix"]

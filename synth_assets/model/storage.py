@@ -21,27 +21,15 @@ Stored = TypeVar("Stored")
 
 def _parts() -> dict[str, type]:
     """The only classes that loading builds. Their names and fields are the format."""
-    from synth_assets.model import (
-        body,
-        copula,
-        expressions,
-        families,
-        guess,
-        heaping,
-        latent,
-        leaning,
-        marginal,
-        model,
-        odds,
-        sampler,
-        scale,
-        setting,
-        shares,
-        step,
-        variables,
-    )
+    from synth_assets.model import model
+    from synth_assets.model.calibration import leaning
+    from synth_assets.model.chain import guess, latent, odds, shares
+    from synth_assets.model.copulas import copula, families
+    from synth_assets.model.expressions import expression
     from synth_assets.model.kinds import schedule, shapes, sites, trips
+    from synth_assets.model.marginals import heaping, marginal, scale, variables
     from synth_assets.model.rules import finding, formulas, rule
+    from synth_assets.model.sampling import body, sampler, setting, step
     from synth_assets.model.trees import forest, tree
     from synth_assets.space import boundary, extent, ground, layers, placement, regions
     from synth_assets.space.shapes import style
@@ -55,24 +43,9 @@ def _parts() -> dict[str, type]:
         *(step.Step, step.Guard, variables.Variable, scale.Scale, marginal.Marginal, heaping.Heaping, body.Body),
         *(leaning.Leanings, odds.Odds, shares.Shares, latent.ChainLatent, guess.Guess, forest.Forest, tree.Tree),
         *(copula.Copula, copula.CopulaLatent, families.Family),
-        *(
-            finding.Rules,
-            rule.Rule,
-            rule.Equality,
-            rule.Ordering,
-            rule.Forced,
-            rule.RealDate,
-            rule.Condition,
-            rule.Range,
-        ),
-        *(
-            formulas.Linear,
-            formulas.Product,
-            formulas.DatePart,
-            formulas.Lookup,
-            formulas.Solved,
-            expressions.Expression,
-        ),
+        *(finding.Rules, rule.Rule, rule.Equality, rule.Ordering, rule.Forced, rule.RealDate, rule.Range),
+        *(formulas.Linear, formulas.Product, formulas.DatePart, formulas.Lookup, formulas.Solved),
+        *(rule.Condition, expression.Expression),
     ]
     return {part.__name__: part for part in classes}
 

@@ -13,7 +13,7 @@ from synth_assets.output.tiles import write_tile
 
 if TYPE_CHECKING:
     from synth_assets.model.model import Model
-    from synth_assets.model.plan import Plan, Tile
+    from synth_assets.model.sampling.plan import Plan, Tile
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 300  # an adaptive cluster may need minutes to start one

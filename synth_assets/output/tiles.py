@@ -15,7 +15,7 @@ from synth_assets.output.geoparquet import write_parquet
 
 if TYPE_CHECKING:
     from synth_assets.model.model import Model
-    from synth_assets.model.plan import Plan, Tile
+    from synth_assets.model.sampling.plan import Plan, Tile
 
 STAMP = "synth_assets:plan"
 PATTERN = "tile-*.*.parquet"

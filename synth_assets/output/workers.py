@@ -20,7 +20,7 @@ from synth_assets.output.tiles import TileFile, gather_tiles, plan_stamp, write_
 
 if TYPE_CHECKING:
     from synth_assets.model.model import Model
-    from synth_assets.model.plan import Plan, Tile
+    from synth_assets.model.sampling.plan import Plan, Tile
 
 PULSE_SECONDS = 0.25  # how often progress is reported, and so how soon a cancel is noticed
 LEAST_ROW_BYTES = 1 / 8  # a single boolean

@@ -28,7 +28,7 @@ from synth_assets.tables.ingest import ingest
 from synth_assets.tables.schema import Table
 
 if TYPE_CHECKING:
-    from synth_assets.model.plan import Plan
+    from synth_assets.model.sampling.plan import Plan
 
 NAMES = (SYNTHETIC, MODEL, GATES, SUMMARIES, REPORT, PROFILE, REJECTED, f"{REJECTED}/{GATES}", f"{REJECTED}/{REPORT}")
 SOURCE_VERSION = "source-version"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from synth_assets.config import Config
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.marginals.marginal import fit_marginal
 from synth_assets.tables.encoding import encode, units
 from synth_assets.tables.schema import Column, Table
 

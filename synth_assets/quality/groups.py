@@ -3,7 +3,7 @@
 import numpy as np
 
 from synth_assets.model.groups import has_group
-from synth_assets.model.marginal import protected_ends
+from synth_assets.model.marginals.marginal import protected_ends
 from synth_assets.tables.pooling import units_per_level
 
 ROUND_NUMBERS = (1, 2, 5, 10)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from synth_assets.model.correlation import spearman
+from synth_assets.model.copulas.correlation import spearman
 from synth_assets.model.groups import count_units, has_group
-from synth_assets.model.marginal import protected_ends
+from synth_assets.model.marginals.marginal import protected_ends
 from synth_assets.quality.derived import derived_measures, positions
 from synth_assets.quality.statistics.noise import crowding, independent_rows, likeness
 from synth_assets.quality.statistics.ranks import shared_rows

@@ -10,8 +10,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import synth_assets as sa
-from synth_assets.model.marginal import Marginal
-from synth_assets.model.step import Step
+from synth_assets.model.marginals.marginal import Marginal
+from synth_assets.model.sampling.step import Step
 from synth_assets.model.trees.boosting import boost
 from synth_assets.model.trees.forest import Forest
 from synth_assets.model.trees.tree import Tree, grow_tree

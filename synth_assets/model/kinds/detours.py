@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from synth_assets.model.correlation import spearman
-from synth_assets.model.expressions import Expression
+from synth_assets.model.copulas.correlation import spearman
+from synth_assets.model.expressions.expression import Expression
 from synth_assets.model.groups import has_group
 from synth_assets.model.kinds.trips import LENGTH
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.marginals.marginal import fit_marginal
 from synth_assets.model.rules.rule import Condition, Rule
 from synth_assets.tables.encoding import encode, units
 from synth_assets.tables.schema import Schema, Table

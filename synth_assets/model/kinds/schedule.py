@@ -13,10 +13,10 @@ import numpy as np
 
 from synth_assets.errors import InputError
 from synth_assets.model.groups import count_units, has_group
-from synth_assets.model.hidden import Hidden
-from synth_assets.model.marginal import fit_marginal
+from synth_assets.model.marginals.hidden import Hidden
+from synth_assets.model.marginals.marginal import fit_marginal
+from synth_assets.model.marginals.variables import HIDDEN
 from synth_assets.model.rules.formulas import DAY, DatePart, Part, rounded
-from synth_assets.model.variables import HIDDEN
 from synth_assets.tables.schema import TEMPORAL, Column
 
 COUNT, STRIDE, PAUSE, STRETCH, START = (

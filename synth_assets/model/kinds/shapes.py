@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from synth_assets.model.groups import has_group
-from synth_assets.model.hidden import Hidden
-from synth_assets.model.setting import X, Y
-from synth_assets.model.variables import HIDDEN
+from synth_assets.model.marginals.hidden import Hidden
+from synth_assets.model.marginals.variables import HIDDEN
+from synth_assets.model.sampling.setting import X, Y
 from synth_assets.space.placement import Cells
 from synth_assets.space.shapes.style import DECIMALS, SIZE, Style
 from synth_assets.tables.encoding import encode_column, units

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from synth_assets.errors import InputError
-from synth_assets.model.block import Block, empty_block
 from synth_assets.model.kinds.persistence import SiteNoise
 from synth_assets.model.kinds.schedule import COUNT, Schedule
-from synth_assets.model.setting import X, Y
-from synth_assets.model.variables import HIDDEN
+from synth_assets.model.marginals.variables import HIDDEN
+from synth_assets.model.sampling.block import Block, empty_block
+from synth_assets.model.sampling.setting import X, Y
 from synth_assets.space.compiled import new_key
 
 if TYPE_CHECKING:
-    from synth_assets.model.sampler import Sampler
+    from synth_assets.model.sampling.sampler import Sampler
     from synth_assets.space.field import Field
 
 SITE = f"{HIDDEN}site"  # its number among all of a plan's

@@ -10,17 +10,17 @@ import pyarrow as pa
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
-from synth_assets.model.block import Block
-from synth_assets.model.expressions import parse
+from synth_assets.model.chain.training import Training
+from synth_assets.model.expressions.expression import parse
 from synth_assets.model.groups import has_group
-from synth_assets.model.hidden import Hidden
 from synth_assets.model.kinds.persistence import SiteNoise, between_share, serial_correlations
 from synth_assets.model.kinds.schedule import USUAL, Schedule, fit_schedule, with_usual_values
+from synth_assets.model.marginals.hidden import Hidden
+from synth_assets.model.marginals.variables import HIDDEN, Variable, scores_of
 from synth_assets.model.rules.rule import Forced, Ordering, Rule
-from synth_assets.model.sampler import Sampler
-from synth_assets.model.step import Step
-from synth_assets.model.training import Training
-from synth_assets.model.variables import HIDDEN, Variable, scores_of
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.step import Step
 from synth_assets.space.compiled import new_key
 from synth_assets.space.field import Field
 from synth_assets.space.tiling import share_rows

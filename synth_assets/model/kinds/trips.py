@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from synth_assets.model.groups import count_units, has_group
-from synth_assets.model.marginal import fit_marginal
-from synth_assets.model.variables import HIDDEN
+from synth_assets.model.marginals.marginal import fit_marginal
+from synth_assets.model.marginals.variables import HIDDEN
 from synth_assets.space.cells import cut_cells
 from synth_assets.space.placement import Cells
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from synth_assets.config import Config
 from synth_assets.errors import InputError
-from synth_assets.model.expressions import Expression, parse
+from synth_assets.model.expressions.expression import Expression, parse
 from synth_assets.model.rules.equalities import find_equalities
 from synth_assets.model.rules.formulas import Encoded, Formula, Solved
 from synth_assets.model.rules.lookups import find_forced, find_lookups

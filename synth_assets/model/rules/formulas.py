@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from synth_assets.model.expressions import Expression
+from synth_assets.model.expressions.expression import Expression
 
 Encoded = Mapping[str, np.ndarray]
 DAY = 86_400

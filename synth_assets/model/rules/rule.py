@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.model.expressions import Expression
+from synth_assets.model.expressions.expression import Expression
 from synth_assets.model.rules.formulas import Encoded, Formula
 
 MIN_HOLDS = 0.99  # the share of rows in which a rule must hold to be found

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from synth_assets.model.block import Block
-from synth_assets.model.decoding import Values
-from synth_assets.model.step import Step
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.decoding import Values
+from synth_assets.model.sampling.step import Step
 
 
 def put(step: Step, block: Block, values: np.ndarray) -> None:

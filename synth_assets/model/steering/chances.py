@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from synth_assets.model.block import Block
-from synth_assets.model.body import Body
-from synth_assets.model.copula import CopulaLatent
-from synth_assets.model.noise import Noise
-from synth_assets.model.odds import Odds
+from synth_assets.model.chain.odds import Odds
+from synth_assets.model.copulas.copula import CopulaLatent
+from synth_assets.model.marginals.variables import Variable
 from synth_assets.model.rules.rule import holds
-from synth_assets.model.step import Step
-from synth_assets.model.variables import Variable
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.body import Body
+from synth_assets.model.sampling.noise import Noise
+from synth_assets.model.sampling.step import Step
 
 UNHEARD_OF = -20.0  # the log of the chance of what the model never draws, so that some candidate is still the best
 CLOSE = 0.12  # in normal scores. Blurring a given value by this much weakens what follows from it by a few percent

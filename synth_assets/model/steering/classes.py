@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.model.block import Block
-from synth_assets.model.dealing import BLOCK_ROWS, Dealer
-from synth_assets.model.sampler import Sampler
-from synth_assets.model.shares import Shares
+from synth_assets.model.chain.shares import Shares
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.dealing import BLOCK_ROWS, Dealer
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.step import Step
 from synth_assets.model.steering.blocks import put
 from synth_assets.model.steering.chances import state_chances
 from synth_assets.model.steering.where import Where
-from synth_assets.model.step import Step
 
 PROBES = 32  # points in each cell, at which the chance is looked up
 NEIGHBOURS = 5  # a cell's corner may be like the cell beside it

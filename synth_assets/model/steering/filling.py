@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from synth_assets.errors import InputError
-from synth_assets.model.block import Block
-from synth_assets.model.dealing import BLOCK_ROWS, Dealer, Span
-from synth_assets.model.decoding import Values, decode
 from synth_assets.model.kinds.trips import Trips
-from synth_assets.model.plan import Plan, Tile, even_shares, make_plan
+from synth_assets.model.marginals.variables import HIDDEN
 from synth_assets.model.rules.formulas import rounded
-from synth_assets.model.setting import X, Y
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.dealing import BLOCK_ROWS, Dealer, Span
+from synth_assets.model.sampling.decoding import Values, decode
+from synth_assets.model.sampling.plan import Plan, Tile, even_shares, make_plan
+from synth_assets.model.sampling.setting import X, Y
 from synth_assets.model.steering.features import Batch, Features, cut, find_piles, read_batch, survey
 from synth_assets.model.steering.given import Conditioner
-from synth_assets.model.variables import HIDDEN
 from synth_assets.space.placement import Cells
 from synth_assets.tables.encoding import encode
 from synth_assets.tables.formats.source import Source

@@ -9,15 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
-from synth_assets.model.block import Block
-from synth_assets.model.dealing import BLOCK_ROWS
-from synth_assets.model.decoding import Values
 from synth_assets.model.rules.rule import Range
-from synth_assets.model.sampler import Sampler
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.dealing import BLOCK_ROWS
+from synth_assets.model.sampling.decoding import Values
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.step import Draw, Step
 from synth_assets.model.steering.blocks import joined, put, taken
 from synth_assets.model.steering.chances import has_likelihood, log_closeness, log_likelihood, rarity
 from synth_assets.model.steering.solving import Solver
-from synth_assets.model.step import Draw, Step
 
 LIKE_IT = 12  # candidates are so many that about this number are as far out as the row's rarest given value
 MAX_CANDIDATES = 512

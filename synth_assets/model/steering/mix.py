@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from synth_assets.errors import InputError, suggestion
-from synth_assets.model.expressions import Expression
+from synth_assets.model.expressions.expression import Expression
 from synth_assets.tables.schema import Column, Schema
 
 ROUNDING = 0.0101  # by which the shares of all the levels may miss 1, as three of 0.33 do

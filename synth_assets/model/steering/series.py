@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from synth_assets.model.dealing import BLOCK_ROWS
-from synth_assets.model.decoding import Values
 from synth_assets.model.kinds.sites import SITE
+from synth_assets.model.sampling.dealing import BLOCK_ROWS
+from synth_assets.model.sampling.decoding import Values
 from synth_assets.model.steering.blocks import joined, taken
 from synth_assets.model.steering.sieve import Sieve
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synth_assets.model.block import Block
-from synth_assets.model.decoding import Values
 from synth_assets.model.rules.formulas import rounded
 from synth_assets.model.rules.rule import half_step
-from synth_assets.model.step import Step
+from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.decoding import Values
+from synth_assets.model.sampling.step import Step
 
 NEWTON_ROUNDS = 3  # one solves a sum, and these a product that is near its target
 NUDGE = 1e-4  # relative, for a slope

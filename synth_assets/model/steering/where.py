@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth_assets.errors import InputError
-from synth_assets.model.expressions import Encoded, Expression, parse
+from synth_assets.model.expressions.expression import Encoded, Expression, parse
 from synth_assets.space.boundary import Boundary
 from synth_assets.space.placement import Cells
 from synth_assets.space.regions import make_regions

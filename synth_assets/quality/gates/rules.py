@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from synth_assets.config import Config
-from synth_assets.model.expressions import Expression
+from synth_assets.model.expressions.expression import Expression
 from synth_assets.model.rules import Rule
 from synth_assets.model.rules.rule import Condition
 from synth_assets.model.steering.where import Where, parse_where

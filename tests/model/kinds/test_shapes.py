@@ -6,7 +6,7 @@ import shapely
 from scipy.stats import ks_2samp
 
 import synth_assets as sa
-from synth_assets.model import dealing
+from synth_assets.model.sampling import dealing
 from tests.features import footprints
 
 

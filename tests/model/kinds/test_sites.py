@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import synth_assets as sa
-from synth_assets.model import dealing
 from synth_assets.model.kinds.persistence import SiteNoise, serial_correlations
+from synth_assets.model.sampling import dealing
 from tests.features import stations
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from synth_assets.model.correlation import spearman
+from synth_assets.model.copulas.correlation import spearman
 from synth_assets.quality.statistics.coexceedance import coexceedance, coexceedance_noise
 from synth_assets.quality.statistics.kolmogorov import ks_noise
 from synth_assets.quality.statistics.noise import crowding, likeness, pooled, rate_not_excluded, share_noise

@@ -1,0 +1,1 @@
+"""Correcting fitted steps by what trial rows show."""

@@ -1,0 +1,214 @@
+"""Running the fitted steps once, in order, and correcting each for what it gets from those before it.
+
+A step is fitted on real predictors but runs on drawn ones. The trial sets the field's share to the source's
+autocorrelation, rules' exceptions to their rate, and states and bodies to their marginals.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from synth_assets.model.calibration.drift import find_drift, find_zones
+from synth_assets.model.calibration.leaning import fit_leanings
+from synth_assets.model.chain.odds import Odds
+from synth_assets.model.chain.states import States
+from synth_assets.model.chain.training import Training
+from synth_assets.model.groups import count_units
+from synth_assets.model.rules import Rule
+from synth_assets.model.sampling.block import SCRATCH, Block
+from synth_assets.model.sampling.sampler import Sampler
+from synth_assets.model.sampling.setting import X, Y
+from synth_assets.model.sampling.step import Draw, Guard, Step
+from synth_assets.space.compiled import new_key
+from synth_assets.space.field import Field
+from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
+from synth_assets.space.tiling import share_rows
+
+TRIAL_ROWS = 16_000
+MAX_MORAN_ROWS = 40_000
+MAX_COPIES = 40
+PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.6  # more would pass for real local structure, and mislead what is trained on it
+MIN_SHORTFALL = 0.01  # of Moran's I, before a step pays for the field
+DOUBT = 3.0  # Moran's I is shrunk to zero by this many times its variance (James and Stein), so as not to copy chance
+LEAST_ROWS = 20  # of the trial, to calibrate a body by
+WILD_SHARE = 0.01
+NUDGE = 0.2  # of a latent score, to see how values respond
+DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
+MAX_CORRECTION = 1.5  # log-odds, in one round
+
+
+class Trial:
+    """Synthetic rows in as many copies of the source's size as make TRIAL_ROWS, since Moran's I depends on density."""
+
+    def __init__(self, sampler: Sampler, training: Training, rng: np.random.Generator) -> None:
+        self.training, self.rng = training, rng
+        size = min(len(training.units), MAX_MORAN_ROWS)
+        self.zones = find_zones(training, len(sampler.setting.cells)) if sampler.setting else None
+        if sampler.setting is None:
+            self.block, self.neighbours = sampler.start(np.zeros(TRIAL_ROWS, np.int32), rng, None), None
+            return
+        cells = sampler.setting.cells
+        copies = [
+            sampler.start(share_rows(cells.weights.cumsum(), size, rng.random(), 0, size), rng, new_key(rng))
+            for _ in range(min(-(-TRIAL_ROWS // size), MAX_COPIES))
+        ]
+        self.block = _joined(copies)
+        real = np.sort(rng.choice(len(training.units), size, replace=False))
+
+        def mapped(block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            rows = rows[cells.on_map[block.cell[rows]] & np.isfinite(block.values[X][rows])]
+            return rows, nearest_neighbours(cells.ground.metres(block.values[X][rows], block.values[Y][rows]))
+
+        self.real_rows, self.real_neighbours = mapped(training.block, real)
+        parts = [mapped(self.block, np.arange(size) + k * size) for k in range(len(copies))]
+        width = min(near.shape[1] for _, near in parts)
+        starts = np.cumsum([0] + [len(rows) for rows, _ in parts])
+        self.rows = np.concatenate([rows for rows, _ in parts])
+        self.neighbours = np.vstack([near[:, :width] + start for (_, near), start in zip(parts, starts, strict=False)])
+
+    def tune_field(self, step: Step) -> Step:
+        """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's."""
+        if self.neighbours is None or not (step.chooser or step.body) or step.variable.levels:
+            return step
+        real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
+        moran, variance = morans_i_with_variance(real, self.real_neighbours)
+        wanted = moran[0] * max(1 - DOUBT * variance[0] / (moran[0] ** 2 + 1e-12), 0)
+
+        def reached(share: float) -> float:
+            drawn = replace(step, field_share=share).draw(self.block, self.rng).values
+            return float(morans_i(drawn[self.rows, None], neighbours)[0])
+
+        without = reached(0.0)
+        if wanted - without < MIN_SHORTFALL or (gain := reached(PROBE_SHARE) - without) < MIN_SHORTFALL:
+            return step
+        return replace(step, field_share=float(min(PROBE_SHARE * (wanted - without) / gain, MAX_FIELD_SHARE)))
+
+    def tune_leanings(self, step: Step, states: States) -> Step:
+        odds = step.chooser
+        if not isinstance(odds, Odds):
+            return step
+        real_rows, features = np.flatnonzero(states.state >= 0), odds.guess.features
+        state, units = states.state[real_rows], self.training.units[real_rows]
+        real = self.training.block.scores[features].take(real_rows, axis=1)
+        means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None]
+        rows = np.flatnonzero(step.is_free(self.block))
+        log_odds, scores = odds.log_odds(self.block).take(rows, axis=1), self.block.scores[features].take(rows, axis=1)
+        leanings = (
+            fit_leanings(log_odds, scores, features, means, count_units(state, units, len(means)))
+            if len(rows) >= LEAST_ROWS
+            else None
+        )
+        return replace(step, chooser=replace(odds, leanings=leanings))
+
+    def tune_drift(self, step: Step, sampler: Sampler, real_rows: np.ndarray) -> Step:
+        """`real_rows` are those in the step's body."""
+        body = step.body
+        if body is None or body.latent is None or body.couplings:
+            return step
+        draw, kept = self._draw(replace(step, field_share=0.0), sampler)
+        rows = np.flatnonzero(kept if draw.state is None else kept & (draw.state == step.body_state))
+        if draw.scores is None or len(rows) < LEAST_ROWS:
+            return step
+        above, below = (
+            body.values(self.block, draw.scores + np.float32(way * NUDGE), self.rng)[rows] for way in (1, -1)
+        )
+        # Wild values, such as a meter left on for a day, would own the means of the zones that they happen to lie in.
+        low, inner_low, inner_high, high = body.marginal.quantile(np.array([0, WILD_SHARE, 1 - WILD_SHARE, 1]))
+        reach = inner_high - inner_low
+        ends = max(low, inner_low - reach), min(high, inner_high + reach)
+        real = self.training.block.values[step.variable.name][real_rows].clip(*ends)
+        drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
+        labels = [
+            f for f in sorted(body.latent.features) if f >= SCRATCH and self.training.variables[f - SCRATCH].levels
+        ]
+        response = (above - below) / (2 * NUDGE)
+        drift = find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, labels)
+        return (
+            replace(step, body=replace(body, drift=drift.plus(body.drift) if body.drift else drift)) if drift else step
+        )
+
+    def _draw(self, step: Step, sampler: Sampler) -> tuple[Draw, np.ndarray]:
+        """A draw, and the rows in which it stands: those that keep the rules and that no rule forces."""
+        draw, failed = sampler.advance(step, self.block, self.rng)
+        kept = step.is_free(self.block)
+        kept[failed] = False
+        return draw, kept
+
+    def tune_guards(self, step: Step) -> Step:
+        if not any(guard.rule.exceptions >= self.training.min_group for guard in step.guards):
+            return step
+        return tolerating(
+            step, self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}, self.training
+        )
+
+    def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
+        return on_marginal(step, *self._draw(step, sampler), self.block) if step.chooser or step.body else step
+
+    def tune_afresh(self, step: Step, sampler: Sampler) -> Step:
+        """Without the rules, which would judge values that are not yet on their marginal."""
+        if isinstance(step.chooser, Odds) and len(free := np.flatnonzero(step.is_free(self.block))):
+            step = replace(step, chooser=step.chooser.giving(step.shares, self.block, free))
+        return replace(self.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
+
+
+def tolerating(step: Step, drawn: dict[str, np.ndarray], training: Training) -> Step:
+    """The step, letting such rows break each found rule as often as the source does, if a group of units does."""
+
+    def share(rule: Rule) -> float:
+        if rule.declared or rule.exceptions < training.min_group:
+            return 0.0
+        return float(min(rule.exceptions / len(training.units) / (rule.broken(drawn).mean() + 1e-9), 1.0))
+
+    return replace(step, guards=tuple(Guard(guard.rule, share(guard.rule)) for guard in step.guards))
+
+
+def on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
+    """The step, corrected so that the `kept` rows of such a draw have the source's shares and marginal."""
+    if step.chooser and draw.state is not None:
+        counts, wanted = np.bincount(draw.state[kept], minlength=len(step.shares)), step.shares * kept.sum()
+        correction = np.log((wanted + 2) / (counts + 2)).clip(-MAX_CORRECTION, MAX_CORRECTION)
+        correction *= (1 - 4 / (correction**2 * (wanted + 2) + 1e-12)).clip(
+            0
+        )  # less what the trial's own noise explains
+        step = replace(step, chooser=step.chooser.favouring(correction))
+        kept = kept & (draw.state == step.body_state)
+    if step.body and draw.scores is not None and kept.sum() >= LEAST_ROWS:
+        step = replace(step, body=step.body.calibrated(draw.scores, block, kept))
+    return step
+
+
+def calibrate(
+    sampler: Sampler, training: Training, states: Sequence[States], *, field: bool, imposed: Collection[str]
+) -> Sampler:
+    """`states` are those of the real rows, step by step. Variables in `imposed` are meant to depart from the source."""
+    trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
+    for step, real in zip(sampler.steps, states, strict=True):
+        step, faithful = trial.tune_afresh(step, sampler), step.variable.name not in imposed
+        if sampler.setting is None or sampler.setting.sites is None:  # few sites and many collinear series mislead it
+            step = trial.tune_leanings(step, real)
+        for _ in range(DRIFT_ROUNDS * faithful):
+            if (shifted := trial.tune_drift(step, sampler, real.body_rows)) is step:
+                break
+            step = trial.tune_afresh(shifted, sampler)
+            step = trial.tune_marginal(step, sampler) if step.guards else step
+        if field and faithful:
+            step = trial.tune_field(step)
+        for _ in range(2 if step.guards else bool(step.chooser or step.field_share)):
+            step = trial.tune_marginal(trial.tune_guards(step), sampler)
+        step = trial.tune_guards(step)
+        sampler.advance(step, trial.block, trial.rng)
+        steps.append(step)
+    return replace(sampler, steps=tuple(steps))
+
+
+def _joined(blocks: list[Block]) -> Block:
+    fields = [block.field for block in blocks if block.field]
+    return Block(
+        np.concatenate([block.cell for block in blocks]),
+        np.concatenate([block.patch for block in blocks]),
+        {name: np.concatenate([block.values[name] for block in blocks]) for name in blocks[0].values},
+        np.hstack([block.bins for block in blocks]),
+        np.hstack([block.scores for block in blocks]),
+        Field(np.hstack([field.corners for field in fields]), np.hstack([field.weights for field in fields])),
+    )

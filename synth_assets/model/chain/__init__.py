@@ -1,0 +1,1 @@
+"""Learning each variable's step from the place and the variables before it."""

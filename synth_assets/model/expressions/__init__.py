@@ -1,0 +1,1 @@
+"""The language of declared rules and of conditions, parsed as data."""

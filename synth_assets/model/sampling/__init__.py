@@ -1,0 +1,1 @@
+"""Running the steps: from a plan to blocks of rows."""
