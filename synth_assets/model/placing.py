@@ -111,6 +111,7 @@ def _fit_cells(table: Table, location: Location, config: Config) -> tuple[Cells,
         crs=location.crs,
         decimals=(east, north),
         min_group=config.privacy.min_group,
+        key="location" if location is schema.location else "destination",
     )
     if config.within:
         from synth_assets.space.boundary import load_boundary

@@ -140,8 +140,9 @@ def fit_cells(
     crs: str | None,
     decimals: tuple[int | None, int | None],
     min_group: int,
+    key: str = "location",
 ) -> tuple[Cells, np.ndarray]:
-    """The cells of a source's points, and each row's cell."""
+    """The cells of a source's points, and each row's cell. `key` is the config's, for messages."""
     located = np.isfinite(x) & np.isfinite(y)
     piles = _placeholders(x, y, located)
     mapped = np.flatnonzero(located & ~np.any([np.zeros_like(located), *piles], axis=0))
@@ -152,7 +153,7 @@ def fit_cells(
     if len(np.unique(units[first])) < min_group:
         raise InputError(
             f"The table has too few distinct sites to protect: {len(first)}, where every cell of the map needs those "
-            f"of {min_group} units (privacy.min_group). Set location: none to synthesize the other columns alone."
+            f"of {min_group} units (privacy.min_group). Set {key}: none to treat the coordinates as numbers."
         )
     least = {"sites": round(SITES_PER_GROUP * min_group * caution(len(first))), "units": min_group}
     site_labels = {name: values[first] for name, values in labels.items()}

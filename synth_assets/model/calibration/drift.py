@@ -7,13 +7,14 @@ import numpy as np
 from synth_assets.model.chain.guess import Guess, flat_guess
 from synth_assets.model.chain.training import Training
 from synth_assets.model.groups import count_units
-from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.block import SCRATCH, Block
 from synth_assets.space.filling import PATCHES
 
 ZONE_UNITS = 200
 MIN_EVIDENCE = 2.5  # standard errors of the real mean
 MAX_SHIFT = 1.0  # of the latent score
-MAX_LABELS = 6
+MAX_FEATURES = 6
+FEW_BINS = 16  # a measure with so few values is looked at as a label is
 
 
 def find_zones(training: Training, cells: int) -> np.ndarray:
@@ -31,7 +32,7 @@ def find_drift(
     drawn: np.ndarray,
     response: np.ndarray,
     zones: np.ndarray | None,
-    labels: list[int],
+    features: list[int],
 ) -> Guess | None:
     """Shifts of the latent score, if any group needs one. `response` is what a unit shift adds to each drawn value."""
     units = training.units[real_rows]
@@ -57,12 +58,14 @@ def find_drift(
         by_zone = shifts(zones[training.block.cell[real_rows]], zone, zones[-1] + 1)[0]
         drawn += by_zone[zone] * response
         drift = replace(drift, by_patch=by_zone[zones].repeat(PATCHES).astype(np.float32)) if by_zone.any() else drift
-    groups = {label: (training.block.bins[label, real_rows], trial.bins[label, trial_rows]) for label in labels}
-    for label in sorted(labels, key=lambda label: -shifts(*groups[label], 256)[1])[:MAX_LABELS]:
-        effect, evidence = shifts(*groups[label], 256)
-        if evidence > MIN_EVIDENCE + 0.5:  # the worst of many labels' levels passes the plain limit by chance
-            effects[label] = effect
-            drawn += effect[groups[label][1]] * response
+    variables = {feature: training.variables[feature - SCRATCH] for feature in features}
+    few = [feature for feature, variable in variables.items() if variable.levels or variable.scale.width <= FEW_BINS]
+    groups = {feature: (training.block.bins[feature, real_rows], trial.bins[feature, trial_rows]) for feature in few}
+    for feature in sorted(groups, key=lambda feature: -shifts(*groups[feature], 256)[1])[:MAX_FEATURES]:
+        effect, evidence = shifts(*groups[feature], 256)
+        if evidence > MIN_EVIDENCE + 0.5:  # the worst of many groups passes the plain limit by chance
+            effects[feature] = effect
+            drawn += effect[groups[feature][1]] * response
     if effects:
         return replace(
             drift, labels=np.array(list(effects), np.int32), effects=np.array(list(effects.values()), np.float32)

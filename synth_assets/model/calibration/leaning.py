@@ -4,26 +4,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synth_assets.model.sampling.block import Block
 from synth_assets.model.trees.softmax import softmax
 from synth_assets.space.compiled import kernel
 
 MIN_EVIDENCE = 2.5  # standard errors of a state's real mean
 MAX_ROUNDS = 12
+STEP = np.float32(4)  # so that a step at a twentieth of the rows varies about as a score does
 MAX_STEP = 1.0
 
 
 @dataclass(frozen=True)
 class Leanings:
     intercepts: np.ndarray
-    pairs: np.ndarray  # (any, 2): a state and a feature
+    pairs: np.ndarray  # (any, 3): a state and a term, which is a feature and a cut, as for `term_values`
     slopes: np.ndarray
 
-    def add_to(self, log_odds: np.ndarray, scores: np.ndarray) -> None:
-        _add(log_odds, scores, self.intercepts, self.pairs, self.slopes)
+    def add_to(self, log_odds: np.ndarray, block: Block) -> None:
+        _add(log_odds, block.scores, block.bins, self.intercepts, self.pairs, self.slopes)
+
+
+def term_values(terms: np.ndarray, block: Block, rows: np.ndarray) -> np.ndarray:
+    """For each feature and cut: the feature's scores if the cut is 0, and else a step at that bin."""
+    return np.array(
+        [(block.bins[f, rows] >= cut) * STEP if cut else block.scores[f, rows] for f, cut in terms], np.float32
+    )
 
 
 def fit_leanings(
-    log_odds: np.ndarray, scores: np.ndarray, features: np.ndarray, real_means: np.ndarray, sizes: np.ndarray
+    log_odds: np.ndarray, scores: np.ndarray, terms: np.ndarray, real_means: np.ndarray, sizes: np.ndarray
 ) -> Leanings | None:
     """What brings the mean `scores` of each state, in drawn rows, to those of its `sizes` real units.
 
@@ -53,14 +62,22 @@ def fit_leanings(
             slopes[k, best[k]] += step
             intercepts[k] -= step * centre
     state, predictor = np.nonzero(slopes)
-    pairs = np.column_stack([state, features[predictor]]).astype(np.int32)
+    pairs = np.column_stack([state, terms[predictor]]).astype(np.int32)
     return Leanings(intercepts, pairs, slopes[state, predictor]) if len(pairs) else None
 
 
 @kernel
-def _add(sums: np.ndarray, scores: np.ndarray, intercepts: np.ndarray, pairs: np.ndarray, slopes: np.ndarray) -> None:
+def _add(
+    sums: np.ndarray,
+    scores: np.ndarray,
+    bins: np.ndarray,
+    intercepts: np.ndarray,
+    pairs: np.ndarray,
+    slopes: np.ndarray,
+) -> None:
     for k in range(len(slopes)):
-        own, column, slope = sums[pairs[k, 0]], scores[pairs[k, 1]], slopes[k]
+        own, slope, cut = sums[pairs[k, 0]], slopes[k], pairs[k, 2]
+        score, level = scores[pairs[k, 1]], bins[pairs[k, 1]]
         intercept = intercepts[pairs[k, 0]] if k == 0 or pairs[k, 0] != pairs[k - 1, 0] else np.float32(0)
         for i in range(len(own)):
-            own[i] += slope * column[i] + intercept
+            own[i] += intercept + slope * (STEP * np.float32(level[i] >= cut) if cut else score[i])

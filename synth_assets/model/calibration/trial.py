@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from synth_assets.model.calibration.drift import find_drift, find_zones
-from synth_assets.model.calibration.leaning import fit_leanings
+from synth_assets.model.calibration.leaning import fit_leanings, term_values
 from synth_assets.model.chain.odds import Odds
 from synth_assets.model.chain.states import States
 from synth_assets.model.chain.training import Training
@@ -86,20 +86,15 @@ class Trial:
 
     def tune_leanings(self, step: Step, states: States) -> Step:
         odds = step.chooser
-        if not isinstance(odds, Odds):
+        if not isinstance(odds, Odds) or len(rows := np.flatnonzero(step.is_free(self.block))) < LEAST_ROWS:
             return step
-        real_rows, features = np.flatnonzero(states.state >= 0), odds.guess.features
-        state, units = states.state[real_rows], self.training.units[real_rows]
-        real = self.training.block.scores[features].take(real_rows, axis=1)
+        real_rows, tails = np.flatnonzero(states.state >= 0), self.training.tails
+        terms = np.array([(f, cut) for f in odds.guess.features.tolist() for cut in (0, *tails.get(f, ()))], np.int32)
+        state, real = states.state[real_rows], term_values(terms, self.training.block, real_rows)
         means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None]
-        rows = np.flatnonzero(step.is_free(self.block))
-        log_odds, scores = odds.log_odds(self.block).take(rows, axis=1), self.block.scores[features].take(rows, axis=1)
-        leanings = (
-            fit_leanings(log_odds, scores, features, means, count_units(state, units, len(means)))
-            if len(rows) >= LEAST_ROWS
-            else None
-        )
-        return replace(step, chooser=replace(odds, leanings=leanings))
+        sizes = count_units(state, self.training.units[real_rows], len(means))
+        log_odds, drawn = odds.log_odds(self.block).take(rows, axis=1), term_values(terms, self.block, rows)
+        return replace(step, chooser=replace(odds, leanings=fit_leanings(log_odds, drawn, terms, means, sizes)))
 
     def tune_drift(self, step: Step, sampler: Sampler, real_rows: np.ndarray) -> Step:
         """`real_rows` are those in the step's body."""
@@ -119,11 +114,9 @@ class Trial:
         ends = max(low, inner_low - reach), min(high, inner_high + reach)
         real = self.training.block.values[step.variable.name][real_rows].clip(*ends)
         drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
-        labels = [
-            f for f in sorted(body.latent.features) if f >= SCRATCH and self.training.variables[f - SCRATCH].levels
-        ]
+        features = [feature for feature in sorted(body.latent.features) if feature >= SCRATCH]
         response = (above - below) / (2 * NUDGE)
-        drift = find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, labels)
+        drift = find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, features)
         return (
             replace(step, body=replace(body, drift=drift.plus(body.drift) if body.drift else drift)) if drift else step
         )

@@ -53,7 +53,7 @@ class Odds:
         )
         self.forest.add_to(sums[1:], block.bins)
         if self.leanings:
-            self.leanings.add_to(sums, block.scores)
+            self.leanings.add_to(sums, block)
         return sums
 
     def chances(self, block: Block) -> np.ndarray:

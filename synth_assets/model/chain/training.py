@@ -12,6 +12,7 @@ from synth_assets.model.trees.splits import Binned
 from synth_assets.space.placement import caution
 from synth_assets.space.rings import Rings, Surroundings
 
+TAIL_SHARE = 0.05
 MAX_PREDICTORS = 80
 UNITS_PER_PREDICTOR = 5
 
@@ -32,6 +33,16 @@ class Training:
 
     def variable(self, name: str) -> Variable:
         return self.variables[self.feature[name] - SCRATCH]
+
+    @cached_property
+    def tails(self) -> dict[int, np.ndarray]:
+        """For each drawn measure's feature: the first bins past its lowest and into its highest twentieth, or so."""
+        cuts = {}
+        for feature, variable in enumerate(self.variables, SCRATCH):
+            if variable.marginal and variable.name in self.block.values:
+                below = np.bincount(self.block.bins[feature]).cumsum() / len(self.units)
+                cuts[feature] = np.abs(below - np.array([[TAIL_SHARE], [1 - TAIL_SHARE]])).argmin(1) + 1
+        return cuts
 
     def lesson(self, rows: np.ndarray, target: np.ndarray, predictors: Sequence[str]) -> "Lesson":
         """For predicting the normal scores `target` of `rows`. Of too many predictors, the most correlated are kept."""
