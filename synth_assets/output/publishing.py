@@ -144,12 +144,22 @@ def _erase(folder: Path) -> None:
     remove_if_empty(folder)
 
 
+def _retire(version: Path) -> None:
+    """A version is moved before it is erased, so that a reader who holds its path finds all of it or none."""
+    if _manifest(version):
+        _erase(moved := version.rename(version.with_name(uuid.uuid4().hex)))
+        if moved.exists():  # it holds files of the user's
+            moved.rename(version)
+    else:
+        _erase(version)
+
+
 def _sweep(out: Path) -> None:
     """Clear away old versions, what a killed run left, and links to files that this version lacks."""
     remove_partials(out / VERSIONS)
     for folder in list((out / VERSIONS).glob("*/")):
         if folder.resolve() != (out / CURRENT).resolve():
-            _erase(folder)
+            _retire(folder)
     for path in list(out.iterdir()):
         if _is_ours(out, path.name) and not path.exists():
             path.unlink()

@@ -7,8 +7,8 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -167,22 +167,19 @@ def test_a_reader_during_a_publish_never_gets_a_mix(study, tmp_path):
     versions = [files_under(out / "synthetic", "synthetic") for out in (study.folder / "old", study.out)]
     whole = [read_rows(study.folder / "old"), read_rows(study.out)]
     publish(tmp_path, versions[0], "run")
-    stop = threading.Event()
 
     def read():
-        results = []
-        while not stop.is_set() or not results:
-            try:
-                results.append(pq.read_table(tmp_path / "synthetic").replace_schema_metadata() in whole)
-            except FileNotFoundError:
-                continue
-        return results
+        with suppress(FileNotFoundError):
+            rows = pq.read_table(tmp_path / "synthetic").replace_schema_metadata()
+            return rows if rows.num_columns else None  # pyarrow skips files that vanish as it lists them
 
-    with ThreadPoolExecutor() as pool:
-        reader = pool.submit(read)
-        try:
-            for turn in range(40):
-                publish(tmp_path, versions[turn % 2], "run")
-        finally:
-            stop.set()
-    assert all(reader.result())
+    seen = []
+    with ThreadPoolExecutor(1) as pool:
+        for turn in range(1, 41):
+            publishing = pool.submit(publish, tmp_path, versions[turn % 2], "run")
+            while not publishing.done():
+                seen.append(read())
+            publishing.result()
+            assert read() == whole[turn % 2]
+    assert any(rows in whole for rows in filter(None, seen))
+    assert all(rows is None or rows in whole for rows in seen)
