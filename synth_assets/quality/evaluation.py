@@ -85,7 +85,8 @@ def judge_with_sample(
     expected = (real if is_whole else real.take(reference)) if both.is_possible else None
 
     # The work is many small products and trees, on which threads spend longer waiting than working.
-    with threadpool_limits(1), ThreadPoolExecutor(1) as aside:
+    # OpenMP's limit is each thread's own.
+    with threadpool_limits(1), ThreadPoolExecutor(1, initializer=threadpool_limits, initargs=(1, "openmp")) as aside:
         twin = aside.submit(find_trial, real, both, holdout, with_twin=model is not None)
         space, halves = fit_record_space(source.head(size), layout.levels), both.halves() if expected else None
         found, usual = _fidelity(both), _fidelity(halves) if halves else {}
