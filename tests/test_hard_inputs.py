@@ -196,3 +196,16 @@ def test_no_planted_secret_reaches_the_rows_or_the_model(rng, tmp_path):
     assert not [secret for secret in (b"Zebulon", b"example.org", b"lighthouse") if secret in everything]
     assert synthetic.price.max() < 98_765 / 2
     assert synthetic.deposit.between(770, 785).mean() < SHARE  # 15% of the source's rows, and 1% by chance
+
+
+def test_every_cell_of_a_sample_can_be_set(rng):
+    real = pd.DataFrame({"lon": rng.uniform(4, 5, ROWS), "lat": rng.uniform(50, 51, ROWS), "n": rng.poisson(50, ROWS)})
+    real["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 400, ROWS), "D")
+    real["kind"] = pd.Categorical(rng.choice(["a", "b"], ROWS))
+    real["count"] = pd.array(rng.poisson(9, ROWS), "Int64")
+    model = sa.fit(real)
+    for rows in (model.sample(50), model.sample(at=real[["lon", "lat"]])):
+        for name in real:
+            rows.loc[0, name] = rows.loc[1, name]
+        assert rows.loc[0, list(real)].equals(rows.loc[1, list(real)].rename(0))
+    assert real.lon[0] != real.lon[1]

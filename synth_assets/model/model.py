@@ -17,13 +17,15 @@ from synth_assets.errors import InputError
 from synth_assets.model import storage
 from synth_assets.model.kinds.shapes import WKB, Shapes
 from synth_assets.model.kinds.sites import SITE
-from synth_assets.model.marginals.variables import title
+from synth_assets.model.marginals.variables import HIDDEN, title
 from synth_assets.model.rules import Rules
 from synth_assets.model.sampling.dealing import Dealer, Span
-from synth_assets.model.sampling.decoding import Values, decode, geometry_of, variable_of
+from synth_assets.model.sampling.decoding import Each, Values, decode, geometry_of, variable_of
 from synth_assets.model.sampling.plan import Plan, Tile
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import X, Y
+from synth_assets.model.sampling.shuffling import permutation, reorder, riffle
+from synth_assets.space.compiled import new_key
 from synth_assets.tables.frames import to_frame
 from synth_assets.tables.schema import Schema, Table, arrow_fields
 
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from synth_assets.model.steering.filling import Filler
     from synth_assets.model.steering.strata import Sifter
 
+NUMBER = f"{HIDDEN}number"  # of a row among all of a plan's, which its stand-ins go by
 BATCH_VALUES = 2_000_000  # in a batch, which becomes one row group
 SHAPE_VALUES = 24  # about as many as a polygon's coordinates
 
@@ -114,9 +117,9 @@ class Model:
 
         return Filler(self._dealer, plan, plan.features)
 
-    def _decode(self, values: Values, row_numbers: np.ndarray, *, geometry: bool) -> pa.Table:
+    def _decode(self, values: Values, row_numbers: np.ndarray, *, geometry: bool, each: Each = map) -> pa.Table:
         sites = self._dealer.sites
-        arrays = decode(self.schema, values, row_numbers, site_keys=sites.keys if sites else ())
+        arrays = decode(self.schema, values, row_numbers, site_keys=sites.keys if sites else (), each=each)
         shapes = {self.schema.geometry: geometry_of(values)} if self.schema.location and geometry else {}
         return pa.table(arrays | shapes)
 
@@ -142,18 +145,23 @@ class Model:
         types = dict.fromkeys([*variable_of(self.schema).values(), *([X, Y] if self.schema.location else [])], "f8")
         types |= ({SITE: "i8"} if self.schema.site else {}) | ({WKB: "O"} if self.shapes else {})
         drawer, values = self._drawer(plan), {name: np.empty(plan.rows, dtype) for name, dtype in types.items()}
+        spans = [span for tile in plan.tiles for span in drawer.spans(plan, tile)]
+        key = new_key(plan.rng())
+        if any(column.role in ("identifier", "name") for column in self.schema.columns):
+            values[NUMBER] = np.empty(plan.rows, np.int64)
 
         def fill(span: Span) -> None:
-            drawn = drawer.draw(plan, span)
+            drawn = drawer.draw(plan, span) | {NUMBER: np.arange(span.start, span.stop)}
+            within = permutation(span.stop - span.start, key ^ np.uint64(span.stop))
             for name, column in values.items():
-                column[span.start : span.stop] = drawn[name]
+                np.asarray(drawn[name], column.dtype).take(within, out=column[span.start : span.stop], mode="clip")
 
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            shuffle = pool.submit(plan.rng().permutation, plan.rows)
-            list(pool.map(fill, [span for tile in plan.tiles for span in drawer.spans(plan, tile)]))
-            order = shuffle.result()
-            shuffled = dict(zip(types, pool.map(lambda name: values.pop(name).take(order), types), strict=True))
-        return self._decode(shuffled, order, geometry=geometry)
+        with ThreadPoolExecutor(workers := cpu_count() or 1) as pool:
+            riffled = pool.submit(riffle, np.array([span.start for span in spans]), plan.rows, key)
+            list(pool.map(fill, spans))
+            order, names = riffled.result(), list(values)
+            list(pool.map(lambda k: reorder(values, names[k::workers], order), range(workers)))
+            return self._decode(values, values.get(NUMBER, order), geometry=geometry, each=pool.map)
 
     def table(self, rows: int | None = None, seed: int = 0) -> Table:
         plan = self.plan(rows, seed)
@@ -182,7 +190,7 @@ class Model:
 
             return as_frame(self._rows(plan, geometry=True), plan.layout(self.schema), at, geometry=geometry)
         needs_wkb = geometry and location is not None and (location.x is None or self.shapes is not None)
-        return to_frame(self._rows(plan, geometry=needs_wkb), self.schema, geometry=geometry)
+        return to_frame(self._rows(plan, geometry=needs_wkb), self.schema, geometry=geometry, take_over=True)
 
 
 def load(folder: Path | str) -> Model:

@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 NOT_LEVELS = ("interval", "period")  # such as pd.cut makes; their text stands for them
 
 
-def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool) -> "pd.DataFrame":
-    """A GeoDataFrame if `geometry` is asked for and the table has a location; else a DataFrame."""
+def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool, take_over: bool = False) -> "pd.DataFrame":
+    """A GeoDataFrame if `geometry` is asked for and the table has a location; else a DataFrame.
+
+    With `take_over`, the frame uses the rows' own memory where it can, and writing to it changes them.
+    """
     import pandas as pd
 
     present = set(rows.column_names)
-    columns = {column.name: _series(rows[column.name], column) for column in schema.columns if column.name in present}
+    columns = {
+        column.name: _writable(_series(rows[column.name], column), rows[column.name], take_over)
+        for column in schema.columns
+        if column.name in present
+    }
     frame = pd.DataFrame(columns, index=pd.RangeIndex(rows.num_rows), copy=False)
     if not geometry or schema.location is None:
         return frame
@@ -39,6 +46,21 @@ def _geometries(rows: pa.Table, schema: Schema) -> np.ndarray:
     found = shapely.points(*points)
     found[np.isnan(points[0])] = None
     return found
+
+
+def _writable(series: "pd.Series", array: pa.ChunkedArray, take_over: bool) -> "pd.Series | np.ndarray":
+    """Arrow hands pandas read-only views, in which no cell could be set."""
+    if (
+        take_over
+        and array.num_chunks == 1
+        and not array.null_count
+        and series.dtype.kind in "iuf"
+        and isinstance(series.dtype, np.dtype)
+    ):
+        chunk = array.chunk(0)
+        if (buffer := chunk.buffers()[1]) is not None and buffer.is_mutable:
+            return np.frombuffer(buffer, series.dtype, len(chunk), chunk.offset * series.dtype.itemsize)
+    return series.copy()
 
 
 def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":

@@ -81,8 +81,8 @@ class Teacher:
             last = earlier[max(len(earlier) - config.predictors, 0) :]
             earlier = [other for other in earlier if other in last or other == config.class_column]
         if config.method == "copula":  # states depend on the labels, and on the columns that rules tie them to
-            keys = {r.test.key for r in self.rules.all if isinstance(r.test, Forced) and r.test.column == name}
-            keys |= {*getattr(self.marginals.derived.get(name), "columns", ())}
+            keys = {other for rule in self.rules.all if name in rule.columns for other in rule.columns}
+            keys |= set(self.marginals.derived[name].columns) if name in self.marginals.derived else set()
             keys |= {other for other, values in self.marginals.forced.items() if values}
             earlier = [other for other in earlier if self.trend.training.variable(other).levels or other in keys]
         return [*(variable.name for variable in (setting.variables if setting else ())), *earlier]
@@ -101,8 +101,8 @@ class Teacher:
     def _states(self, variable: Variable, predictors: Sequence[str], forced: Sequence[Forced]) -> States:
         training, derivation = self.trend.training, self.marginals.derived.get(variable.name)
         masses, echoes = [*self.marginals.forced.get(variable.name, ())], []
-        if self.config.method == "chain" and derivation is None and not self._couplings(variable.name):
-            masses += point_masses(variable)
+        if self.config.method != "independent" and derivation is None and not self._couplings(variable.name):
+            masses += point_masses(variable) if self.config.method == "chain" else []
             drawn = [training.variable(name) for name in predictors if name in self.marginals.values]
             echoes = [] if self._is_bound(variable.name) else find_echoes(training, variable, drawn, masses)
         if variable.marginal and variable.marginal.low == variable.marginal.high:  # no formula could keep to that range

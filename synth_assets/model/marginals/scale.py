@@ -12,6 +12,7 @@ from synth_assets.space.compiled import kernel
 MAX_SCORE, MAX_SMOOTH_SCORE = 4.0, 5.5
 MIN_NORMALITY = 0.9
 HEAVY_SHARE = 0.1  # a point mass this heavy has no say in how the other values are straightened
+CHUNK = 1024  # rows that stay in the first-level cache through a search
 MAX_MEASURE_BINS = 126
 MAX_LABEL_BINS = 255
 OWN_BIN_SHARE = 0.02  # a point mass this heavy shares its bin with no other value
@@ -111,7 +112,7 @@ def label_scale(order: np.ndarray, shares: np.ndarray) -> Scale:
 
 
 def _padded(edges: np.ndarray, bins: np.ndarray, scores: np.ndarray, slopes: np.ndarray) -> Scale:
-    padding = np.full((1 << (len(edges) - 1).bit_length()) - len(edges), np.nan)
+    padding = np.full(max(1 << (len(edges) - 1).bit_length(), 4) - len(edges), np.nan)
     return Scale(np.append(edges, padding), bins.astype(np.uint8), scores.astype(np.float64), slopes.astype(np.float64))
 
 
@@ -126,12 +127,21 @@ def _apply(
     scores: np.ndarray,
 ) -> None:
     # A binary search with the rows as the inner loop has no branch to mispredict. NaN is never past an edge.
-    found, stride = np.zeros(len(values), np.uint32), np.uint32(len(edges) // 2)
-    while stride:
-        for i in range(len(values)):
-            found[i] += stride if values[i] >= edges[found[i] + stride] else np.uint32(0)
-        stride = np.uint32(stride // 2)
-    for i in range(len(values)):
-        k = found[i]
-        rise = slopes[k] * (values[i] - edges[k])
-        bins[i], scores[i] = bin_of[k], score_at[k] + (rise if rise == rise else 0.0)
+    found = np.empty(CHUNK, np.uint32)
+    for start in range(0, len(values), CHUNK):
+        own, own_bins, own_scores = values[start : start + CHUNK], bins[start:], scores[start:]
+        stride = np.uint32(len(edges) // 4)
+        for i in range(len(own)):  # the first two levels compare with constants, and vectorise
+            past = (
+                np.uint32(own[i] >= edges[stride])
+                + np.uint32(own[i] >= edges[2 * stride])
+                + np.uint32(own[i] >= edges[3 * stride])
+            )
+            found[i] = past * stride
+        while stride := np.uint32(stride // 2):
+            for i in range(len(own)):
+                found[i] += stride if own[i] >= edges[found[i] + stride] else np.uint32(0)
+        for i in range(len(own)):
+            k = found[i]
+            rise = slopes[k] * (own[i] - edges[k])
+            own_bins[i], own_scores[i] = bin_of[k], score_at[k] + (rise if rise == rise else 0.0)

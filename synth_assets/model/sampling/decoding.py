@@ -1,6 +1,6 @@
 """From the variables that a model draws to the columns of its table."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +12,11 @@ from synth_assets.model.sampling.setting import X, Y
 from synth_assets.tables.copies import copied_coordinates
 from synth_assets.tables.encoding import decode_column
 from synth_assets.tables.geometry import point_wkb
-from synth_assets.tables.schema import Schema
+from synth_assets.tables.schema import Column, Schema
 from synth_assets.tables.standins import stand_ins
 
 Values = dict[str, np.ndarray]
+Each = Callable[..., Iterator[pa.Array]]  # `map`, or a pool's
 
 
 def variable_of(schema: Schema) -> dict[str, str]:
@@ -39,16 +40,18 @@ def decode(
     *,
     site_keys: Collection[str] = (),
     without: Collection[str] = (),
+    each: Each = map,
 ) -> dict[str, pa.Array]:
     """Every column but those in `without`. Stand-ins go by the row's number, or by its site's in `site_keys`."""
     drawn = columns_of(schema, values)
-    return {
-        column.name: decode_column(drawn[column.name], column)
-        if column.name in drawn
-        else stand_ins(column, values[SITE] if column.name in site_keys else row_numbers)
-        for column in schema.columns
-        if column.name not in without
-    }
+    columns = [column for column in schema.columns if column.name not in without]
+
+    def array(column: Column) -> pa.Array:
+        if column.name in drawn:
+            return decode_column(drawn[column.name], column)
+        return stand_ins(column, values[SITE] if column.name in site_keys else row_numbers)
+
+    return {column.name: decoded for column, decoded in zip(columns, each(array, columns), strict=True)}
 
 
 def geometry_of(values: Values) -> pa.Array:
