@@ -138,7 +138,8 @@ def _apply(
                 + np.uint32(own[i] >= edges[3 * stride])
             )
             found[i] = past * stride
-        while stride := np.uint32(stride // 2):
+        while stride > 1:
+            stride = np.uint32(stride // 2)
             for i in range(len(own)):
                 found[i] += stride if own[i] >= edges[found[i] + stride] else np.uint32(0)
         for i in range(len(own)):
