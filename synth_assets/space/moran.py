@@ -48,3 +48,11 @@ def morans_i_with_variance(values: np.ndarray, neighbours: np.ndarray) -> tuple[
     moran = products.sum(axis=0) / ends
     influence = 2 * (products - moran * degrees) / ends - moran * (scores**2 - present) / count
     return moran, (influence**2).sum(axis=0)
+
+
+def agreement_with_variance(codes: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """I for each column of labels' codes: how far neighbours share a level, from chance at 0 to always at 1."""
+    codes = np.nan_to_num(codes, nan=-1)
+    chance = np.array([((np.unique(column, return_counts=True)[1] / len(codes)) ** 2).sum() for column in codes.T])
+    excess = ((codes[neighbours] == codes[:, None]).mean(1) - chance) / (1 - chance + 1e-12)
+    return excess.mean(0), 2 * excess.var(0) / len(codes)

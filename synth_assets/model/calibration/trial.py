@@ -6,23 +6,28 @@ autocorrelation, rules' exceptions to their rate, and states and bodies to their
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from synth_assets.model.calibration.drift import find_drift, find_zones
-from synth_assets.model.calibration.leaning import fit_leanings, term_values
+from synth_assets.model.calibration.leaning import fit_leanings, telling_levels, term_values
+from synth_assets.model.calibration.slopes import correlations, find_slopes
+from synth_assets.model.chain.guess import Guess
+from synth_assets.model.chain.latent import ChainLatent
 from synth_assets.model.chain.odds import Odds
 from synth_assets.model.chain.states import States
 from synth_assets.model.chain.training import Training
 from synth_assets.model.groups import count_units
 from synth_assets.model.rules import Rule
+from synth_assets.model.rules.formulas import Encoded
 from synth_assets.model.sampling.block import SCRATCH, Block
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import X, Y
 from synth_assets.model.sampling.step import Draw, Guard, Step
 from synth_assets.space.compiled import new_key
 from synth_assets.space.field import Field
-from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
+from synth_assets.space.moran import agreement_with_variance, morans_i_with_variance, nearest_neighbours
 from synth_assets.space.tiling import share_rows
 
 TRIAL_ROWS = 16_000
@@ -30,6 +35,8 @@ MAX_MORAN_ROWS = 40_000
 MAX_COPIES = 40
 PROBE_SHARE, MAX_FIELD_SHARE = 0.4, 0.6  # more would pass for real local structure, and mislead what is trained on it
 MIN_SHORTFALL = 0.01  # of Moran's I, before a step pays for the field
+MIN_GAIN = 0.005  # of Moran's I, that the field must bring
+SLACK = 0.015  # of Moran's I, left unmet: the last of it costs most in invented structure
 DOUBT = 3.0  # Moran's I is shrunk to zero by this many times its variance (James and Stein), so as not to copy chance
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
 WILD_SHARE = 0.01
@@ -67,34 +74,59 @@ class Trial:
         self.rows = np.concatenate([rows for rows, _ in parts])
         self.neighbours = np.vstack([near[:, :width] + start for (_, near), start in zip(parts, starts, strict=False)])
 
-    def tune_field(self, step: Step) -> Step:
-        """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's."""
-        if self.neighbours is None or not (step.chooser or step.body) or step.variable.levels:
+    def tune_field(self, step: Step, totals: Sequence[Step]) -> Step:
+        """Moran's I rises about linearly with the field's share, so two draws say which share reaches the source's.
+
+        `totals` are the steps that derive a measure from this one and earlier ones. They have no noise to share, so
+        the share is the one that suits this variable and them together.
+        """
+        if self.neighbours is None or not (step.chooser or step.body):
             return step
-        real, neighbours = self.training.block.values[step.variable.name][self.real_rows, None], self.neighbours
-        moran, variance = morans_i_with_variance(real, self.real_neighbours)
-        wanted = moran[0] * max(1 - DOUBT * variance[0] / (moran[0] ** 2 + 1e-12), 0)
+        variables, neighbours, seed = [each.variable for each in (step, *totals)], self.neighbours, new_key(self.rng)
 
-        def reached(share: float) -> float:
-            drawn = replace(step, field_share=share).draw(self.block, self.rng).values
-            return float(morans_i(drawn[self.rows, None], neighbours)[0])
+        def likeness(values: Encoded, rows: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            table = np.column_stack([values[variable.name][rows] for variable in variables])
+            return (agreement_with_variance if step.variable.levels else morans_i_with_variance)(table, near)
 
+        def reached(share: float) -> np.ndarray:
+            block, rng = replace(self.block, values=dict(self.block.values)), np.random.default_rng(seed)
+            for each in (replace(step, field_share=share), *totals):
+                block.values[each.variable.name] = each.draw(block, rng).values
+            return likeness(block.values, self.rows, neighbours)[0]
+
+        moran, variance = likeness(self.training.block.values, self.real_rows, self.real_neighbours)
         without = reached(0.0)
-        if wanted - without < MIN_SHORTFALL or (gain := reached(PROBE_SHARE) - without) < MIN_SHORTFALL:
+        shortfall = moran * (1 - DOUBT * variance / (moran**2 + 1e-12)).clip(0) - SLACK - without
+        if shortfall.max() < MIN_SHORTFALL or (gain := reached(PROBE_SHARE) - without).max() < MIN_GAIN:
             return step
-        return replace(step, field_share=float(min(PROBE_SHARE * (wanted - without) / gain, MAX_FIELD_SHARE)))
+        share = min(PROBE_SHARE * (shortfall @ gain) / (gain @ gain), MAX_FIELD_SHARE)
+        return replace(step, field_share=float(share)) if share * gain.max() >= PROBE_SHARE * MIN_GAIN else step
 
     def tune_leanings(self, step: Step, states: States) -> Step:
         odds = step.chooser
         if not isinstance(odds, Odds) or len(rows := np.flatnonzero(step.is_free(self.block))) < LEAST_ROWS:
             return step
-        real_rows, tails = np.flatnonzero(states.state >= 0), self.training.tails
-        terms = np.array([(f, cut) for f in odds.guess.features.tolist() for cut in (0, *tails.get(f, ()))], np.int32)
-        state, real = states.state[real_rows], term_values(terms, self.training.block, real_rows)
+        real_rows, training, features = np.flatnonzero(states.state >= 0), self.training, odds.guess.features.tolist()
+        state, log_odds = states.state[real_rows], odds.log_odds(self.block).take(rows, axis=1)
+        labels = np.array([f for f in features if training.variables[f - SCRATCH].levels], np.int32)
+        real_bins, bins = (
+            training.block.bins[labels].take(real_rows, axis=1),
+            self.block.bins[labels].take(rows, axis=1),
+        )
+        terms = np.array(
+            [
+                *((f, 1, 0) for f in features),
+                *((f, cut, 255) for f in features for cut in training.tails.get(f, ())),
+                *telling_levels(labels, real_bins, state, bins, log_odds),
+            ],
+            np.int32,
+        )
+        real, drawn = term_values(terms, training.block, real_rows), term_values(terms, self.block, rows)
         means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None]
-        sizes = count_units(state, self.training.units[real_rows], len(means))
-        log_odds, drawn = odds.log_odds(self.block).take(rows, axis=1), term_values(terms, self.block, rows)
-        return replace(step, chooser=replace(odds, leanings=fit_leanings(log_odds, drawn, terms, means, sizes)))
+        sizes = count_units(state, training.units[real_rows], len(means))
+        if leanings := fit_leanings(log_odds, drawn, terms, means, sizes):
+            return replace(step, chooser=replace(odds, leanings=leanings).giving(step.shares, self.block, rows))
+        return step
 
     def tune_drift(self, step: Step, sampler: Sampler, real_rows: np.ndarray) -> Step:
         """`real_rows` are those in the step's body."""
@@ -116,10 +148,19 @@ class Trial:
         drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
         features = [feature for feature in sorted(body.latent.features) if feature >= SCRATCH]
         response = (above - below) / (2 * NUDGE)
-        drift = find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, features)
-        return (
-            replace(step, body=replace(body, drift=drift.plus(body.drift) if body.drift else drift)) if drift else step
-        )
+        shifts = [find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, features)]
+        measures = np.array([f for f in features if f in self.training.tails], np.int32)
+        if isinstance(body.latent, ChainLatent) and len(measures):
+            wanted = correlations(real, self.training.block.scores[measures].take(real_rows, axis=1))
+            units, scores = (
+                len(np.unique(self.training.units[real_rows])),
+                self.block.scores[measures].take(rows, axis=1),
+            )
+            slopes = find_slopes(wanted, units, drawn, scores, measures)
+            shifts.append(slopes and slopes.times(float(draw.scores[rows].std())))
+        if not any(shifts):
+            return step
+        return replace(step, body=replace(body, drift=reduce(Guess.plus, filter(None, [*shifts, body.drift]))))
 
     def _draw(self, step: Step, sampler: Sampler) -> tuple[Draw, np.ndarray]:
         """A draw, and the rows in which it stands: those that keep the rules and that no rule forces."""
@@ -176,7 +217,9 @@ def calibrate(
 ) -> Sampler:
     """`states` are those of the real rows, step by step. Variables in `imposed` are meant to depart from the source."""
     trial, steps = Trial(sampler, training, np.random.default_rng(0)), []
-    for step, real in zip(sampler.steps, states, strict=True):
+    # A label that forces a measure's value carries that measure's autocorrelation.
+    keys = {rule.key for step in sampler.steps if not step.variable.levels for rule in step.forced}
+    for k, (step, real) in enumerate(zip(sampler.steps, states, strict=True)):
         step, faithful = trial.tune_afresh(step, sampler), step.variable.name not in imposed
         if sampler.setting is None or sampler.setting.sites is None:  # few sites and many collinear series mislead it
             step = trial.tune_leanings(step, real)
@@ -185,14 +228,28 @@ def calibrate(
                 break
             step = trial.tune_afresh(shifted, sampler)
             step = trial.tune_marginal(step, sampler) if step.guards else step
-        if field and faithful:
-            step = trial.tune_field(step)
+        if field and faithful and not step.variable.levels:
+            step = trial.tune_field(step, _totals(step, sampler.steps[k + 1 :]))
+        elif field and faithful and step.variable.name in keys:
+            step = trial.tune_field(step, ())
         for _ in range(2 if step.guards else bool(step.chooser or step.field_share)):
             step = trial.tune_marginal(trial.tune_guards(step), sampler)
         step = trial.tune_guards(step)
         sampler.advance(step, trial.block, trial.rng)
         steps.append(step)
     return replace(sampler, steps=tuple(steps))
+
+
+def _totals(step: Step, later: Sequence[Step]) -> list[Step]:
+    """The measures that follow from `step` at once, each as its formula alone."""
+    totals, known = [], {step.variable.name}
+    for each in later:
+        state, formula = max(each.formulas, key=lambda pair: each.shares[pair[0]], default=(0, None))
+        if formula is None or each.shares[state] < 0.9 or each.variable.levels or known.isdisjoint(formula.columns):
+            break
+        totals.append(replace(each, formulas=((state, formula),), chooser=None, body=None, forced=()))
+        known.add(each.variable.name)
+    return totals
 
 
 def _joined(blocks: list[Block]) -> Block:

@@ -80,6 +80,8 @@ def fit_marginal(values: np.ndarray, units: np.ndarray, *, min_group: int, decim
     heaping = fit_heaping(values, ~heavy.repeat(counts), decimals=decimals, min_group=min_group)
     if heaping.per_unit:  # the ends are drawn as values, so they lie on the finest grain, and inside the range
         grain, scaled = heaping.grains[0], knots * heaping.per_unit
+        if np.ceil(scaled[0] / grain - 1e-6) > np.floor(scaled[-1] / grain + 1e-6):  # no multiple lies inside
+            grain, heaping = 1.0, Heaping(heaping.per_unit, np.ones(1), np.ones(1))
         low = min(np.ceil(scaled[0] / grain - 1e-6) * grain, np.rint(scaled[-1])) / heaping.per_unit
         high = max(np.floor(scaled[-1] / grain + 1e-6) * grain / heaping.per_unit, low)
         knots = knots.clip(knots[0] if pieces[0][4] else low, knots[-1] if pieces[-1][4] else high)

@@ -4,6 +4,7 @@ Trees are grown on four fifths of the units until the other fifth gains too litt
 again on all rows.
 """
 
+from bisect import bisect
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ PATIENCE = 6
 TREE_COST = 0.0005  # nats a row that a tree must gain, since each slows the sampler
 SEARCH_ROWS = 10_000  # each tree's splits are chosen on this many rows, in rotation
 LEAST_ROWS = 10
-ROWS_PER_LEAF = 100  # on average, which sets the depth
+DEPTH_ROWS = (2000, 3000, 5000, 8000)  # for each level past two. Deeper trees pull a small table's rows to real ones
 HELD_OUT_EVERY = 5
 
 
@@ -43,7 +44,7 @@ def boost(
         np.flatnonzero(held).astype(np.uint32),
     )
     target, outputs = target.astype(np.float32), len(start)
-    depth = int(np.clip(np.log2(len(target) / ROWS_PER_LEAF), 2, 6))
+    depth = 2 + bisect(DEPTH_ROWS, len(target))
 
     trial = Descent(data, target, start, ramps, grown_on, min_group)
     trees: list[np.ndarray] = []
