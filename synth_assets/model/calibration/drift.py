@@ -1,4 +1,4 @@
-"""Drift: zones and classes in which drawn values have another mean than the real ones, and the shifts that undo it."""
+"""Drift: zones, classes and tails in which drawn values have another mean than the real ones, and the shifts that undo it."""
 
 from dataclasses import replace
 
@@ -58,16 +58,27 @@ def find_drift(
         by_zone = shifts(zones[training.block.cell[real_rows]], zone, zones[-1] + 1)[0]
         drawn += by_zone[zone] * response
         drift = replace(drift, by_patch=by_zone[zones].repeat(PATCHES).astype(np.float32)) if by_zone.any() else drift
-    variables = {feature: training.variables[feature - SCRATCH] for feature in features}
-    few = [feature for feature, variable in variables.items() if variable.levels or variable.scale.width <= FEW_BINS]
-    groups = {feature: (training.block.bins[feature, real_rows], trial.bins[feature, trial_rows]) for feature in few}
+    of_bin = {feature: _groups_of_bins(training, feature) for feature in features}
+    groups = {
+        feature: (table[training.block.bins[feature, real_rows]], table[trial.bins[feature, trial_rows]])
+        for feature, table in of_bin.items()
+        if table is not None
+    }
     for feature in sorted(groups, key=lambda feature: -shifts(*groups[feature], 256)[1])[:MAX_FEATURES]:
         effect, evidence = shifts(*groups[feature], 256)
         if evidence > MIN_EVIDENCE + 0.5:  # the worst of many groups passes the plain limit by chance
-            effects[feature] = effect
+            effects[feature] = effect[of_bin[feature]]
             drawn += effect[groups[feature][1]] * response
     if effects:
         return replace(
             drift, labels=np.array(list(effects), np.int32), effects=np.array(list(effects.values()), np.float32)
         )
     return drift if len(drift.by_patch) > 1 else None
+
+
+def _groups_of_bins(training: Training, feature: int) -> np.ndarray | None:
+    """Each level is a group. A measure with many values has four: its nulls, its two tails and its middle."""
+    variable, bins = training.variables[feature - SCRATCH], np.arange(256)
+    if variable.levels or variable.scale.width <= FEW_BINS:
+        return bins
+    return np.searchsorted([1, *training.tails[feature]], bins, side="right") if feature in training.tails else None

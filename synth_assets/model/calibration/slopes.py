@@ -7,6 +7,7 @@ import numpy as np
 from synth_assets.model.chain.guess import Guess, flat_guess
 
 MIN_EVIDENCE = 2.5  # standard errors of a correlation
+LEAST_ERROR = 0.01  # so that a large table gets no slope for a gap that nobody would notice
 MAX_SLOPES = 6  # in one round
 RIDGE = 0.05  # so that two near-equal predictors do not get large and opposite slopes
 
@@ -26,7 +27,7 @@ def find_slopes(
     Predictors are taken in turn, each the one most clearly missed, and brought to within one standard error.
     """
     gaps = wanted - correlations(drawn, scores)
-    error = np.maximum(1 - wanted**2, RIDGE) * np.sqrt(1 / units + 1 / len(drawn))
+    error = np.maximum((1 - wanted**2) * np.sqrt(1 / units + 1 / len(drawn)), LEAST_ERROR)
     means, spreads = scores.mean(1), scores.std(1) + 1e-6
     standard = (scores - means[:, None]) / spreads[:, None]
     taken, links, slopes, left = list[int](), np.empty((0, len(gaps))), np.empty(0), gaps

@@ -50,6 +50,7 @@ class Trial:
 
     def __init__(self, sampler: Sampler, training: Training, rng: np.random.Generator) -> None:
         self.training, self.rng = training, rng
+        self.sensors = bool(sampler.setting and sampler.setting.sites)  # few sites and collinear series mislead slopes
         size = min(len(training.units), MAX_MORAN_ROWS)
         self.zones = find_zones(training, len(sampler.setting.cells)) if sampler.setting else None
         if sampler.setting is None:
@@ -150,7 +151,7 @@ class Trial:
         response = (above - below) / (2 * NUDGE)
         shifts = [find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, features)]
         measures = np.array([f for f in features if f in self.training.tails], np.int32)
-        if isinstance(body.latent, ChainLatent) and len(measures):
+        if isinstance(body.latent, ChainLatent) and len(measures) and not self.sensors:
             wanted = correlations(real, self.training.block.scores[measures].take(real_rows, axis=1))
             units, scores = (
                 len(np.unique(self.training.units[real_rows])),
@@ -221,7 +222,7 @@ def calibrate(
     keys = {rule.key for step in sampler.steps if not step.variable.levels for rule in step.forced}
     for k, (step, real) in enumerate(zip(sampler.steps, states, strict=True)):
         step, faithful = trial.tune_afresh(step, sampler), step.variable.name not in imposed
-        if sampler.setting is None or sampler.setting.sites is None:  # few sites and many collinear series mislead it
+        if not trial.sensors:
             step = trial.tune_leanings(step, real)
         for _ in range(DRIFT_ROUNDS * faithful):
             if (shifted := trial.tune_drift(step, sampler, real.body_rows)) is step:

@@ -1,7 +1,8 @@
 """Trips: a destination drawn given the origin, from cells that protect it as the origin's do.
 
 Zone-to-zone chances follow a gravity model, fitted by iterative proportional fitting (Wilson 1967): each destination's
-pull, times a factor for the distance, times one for the flow between coarse districts where enough units make it.
+pull, times a factor for the distance, times one for the flow between coarse districts where enough units make it. Each
+origin zone tilts the second towards near or far: an airport sends out few short trips.
 """
 
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ MAX_DISTRICTS = 64
 TRIPS_PER_FLOW = 10  # on average, between two districts
 BANDS = 24  # of distance
 FITTING_ROUNDS = 30
+TILT_PRIOR = 0.25  # the precision of a tilt before any trip is seen: about what six trips add
 CANDIDATES = 4  # points in the chosen zone, of which one is picked by its distance
 TRIAL_TRIPS, TRIAL_ROUNDS = 30_000, 4
 
@@ -42,6 +44,7 @@ class Trips:
     pulls: np.ndarray  # by destination zone
     band_edges: np.ndarray  # metres
     decay: np.ndarray  # by band of the distance between zones, and last for a zone off the map
+    tilts: np.ndarray  # by origin zone: the log-odds that the farthest band gains on the nearest
     flows: np.ndarray  # by origin and destination district
     preference: np.ndarray  # among candidates, by band of their distance
     round_trips: float  # share of trips on the map that end exactly where they began
@@ -57,9 +60,15 @@ class Trips:
         return self.bands(np.sqrt(squares))
 
     @cached_property
+    def farness(self) -> np.ndarray:
+        """Of each pair of zones, from -0.5 to 0.5; 0 off the map."""
+        return np.append(np.linspace(-0.5, 0.5, len(self.band_edges) + 1), 0)[self.zone_bands]
+
+    @cached_property
     def _cumulative(self) -> np.ndarray:
         """Each origin zone's running chances, raised by the zone's number, so that one search serves them all."""
         between = self.flows[np.ix_(self.origins.district, self.destinations.district)]
+        between *= np.exp(self.tilts[:, None] * self.farness)
         running = np.cumsum((self.decay[self.zone_bands] * between + 1e-30) * self.pulls, axis=1)
         return (running / running[:, -1:] + np.arange(len(running))[:, None]).ravel()
 
@@ -128,9 +137,8 @@ def fit_trips(
         count = int(np.clip(len(np.unique(units[away])) // (4 * min_group), 1, BANDS))
         edges = np.unique(marginal.quantile(np.sin(np.pi / 2 * np.arange(1, count) / count) ** 2))
     ones, flows = np.ones(len(edges) + 2), np.ones((start.district.max() + 1, end.district.max() + 1))
-    trips = Trips(
-        cells, start, end, np.ones(len(end.district)), edges, ones, flows, ones, back.sum() / max(mapped.sum(), 1)
-    )
+    pulls, tilts = np.ones(len(end.district)), np.zeros(len(start.district))
+    trips = Trips(cells, start, end, pulls, edges, ones, tilts, flows, ones, back.sum() / max(mapped.sum(), 1))
     moving = ~back | back.all()
     trips = _fit_gravity(trips, start.of_cell[cell[moving]], end.of_cell[to_cell[moving]], units[moving], min_group)
     return _fit_preference(trips, origins, lengths) if len(edges) else trips
@@ -168,7 +176,17 @@ def _fit_gravity(trips: Trips, origin: np.ndarray, destination: np.ndarray, unit
         classes.append(pools[-1][table])
     factors = [np.ones(len(pool) + 1) for pool in pools]
     chances, leaving = np.ones(pairs.shape), np.bincount(origin, minlength=len(pairs))
+    far, tilts = trips.farness, np.zeros(len(pairs))
+    reached = np.bincount(origin, far[origin, destination], len(pairs))
+    distinct = count_units(origin, units, len(pairs))
+    evidence = np.where(distinct >= min_group, distinct, 0)
     for _ in range(FITTING_ROUNDS):
+        shares = chances / chances.sum(axis=1, keepdims=True)
+        mean, square = np.einsum("ij,ij->i", shares, far), np.einsum("ij,ij,ij->i", shares, far, far)
+        pull = evidence * (reached / np.maximum(leaving, 1) - mean) - TILT_PRIOR * tilts
+        step = (pull / (evidence * (square - mean**2) + TILT_PRIOR)).clip(-1, 1)  # Newton's
+        tilts += step
+        chances *= np.exp(step[:, None] * far)
         for factor, table in zip(factors, classes, strict=True):
             expected = chances * (leaving / chances.sum(axis=1))[:, None]
             counted = np.bincount(table[origin, destination], minlength=len(factor))
@@ -177,7 +195,7 @@ def _fit_gravity(trips: Trips, origin: np.ndarray, destination: np.ndarray, unit
             chances *= change[table]
     decay, flows, pulls = (factor[pool] for factor, pool in zip(factors, pools, strict=True))
     pulls *= np.bincount(trips.destinations.of_cell, trips.cells.weights) > 0  # a boundary may have emptied a zone
-    return replace(trips, decay=decay, flows=flows.reshape(trips.flows.shape), pulls=pulls)
+    return replace(trips, decay=decay, tilts=tilts, flows=flows.reshape(trips.flows.shape), pulls=pulls)
 
 
 def _fit_preference(trips: Trips, origins: Cells, lengths: np.ndarray) -> Trips:

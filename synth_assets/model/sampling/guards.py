@@ -15,13 +15,22 @@ from synth_assets.model.sampling.step import Guard, Step
 
 
 def with_guards(steps: Sequence[Step], rules: Rules, training: Training, class_column: str | None) -> Iterator[Step]:
-    """Each rule goes to the step that draws the last of its columns. A found equality holds by its formula already."""
+    """Each rule goes to the step that draws the last of its columns."""
     position = {step.variable.name: k for k, step in enumerate(steps)}
     kept = [rule for rule in rules.all if not isinstance(rule.test, Equality)]
     for k, step in enumerate(steps):
         own = [rule for rule in kept if max((position.get(name, 0) for name in rule.columns), default=0) == k]
+        own += [rule for rule in rules.all if _could_stray(step, rule, training.min_group)]
         own += _ranges(step, training, class_column)
         yield replace(step, guards=tuple(map(Guard, own)))
+
+
+def _could_stray(step: Step, rule: Rule, min_group: int) -> bool:
+    """An equality holds by its formula, unless the step has other states for rows of which the formula says nothing."""
+    test = rule.test
+    if not isinstance(test, Equality) or rule.exceptions >= min_group or test.column != step.variable.name:
+        return False
+    return step.chooser is not None and any(formula is test.formula for _, formula in step.formulas)
 
 
 def _ranges(step: Step, training: Training, class_column: str | None) -> list[Rule]:
