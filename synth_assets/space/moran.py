@@ -23,15 +23,11 @@ def nearest_neighbours(points: np.ndarray, k: int = NEIGHBOURS) -> np.ndarray:
     return KDTree(nudged).query(nudged, list(range(2, k + 2)))[1]
 
 
-def morans_i(values: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """I for each column of an (n, d) array. Pairs with a NaN are left out; a column with nothing to compare gives 0."""
-    return morans_i_with_variance(values, neighbours)[0]
-
-
 def morans_i_with_variance(values: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """I, and its variance over samples of this size from the same region, as the sum of each row's squared influence.
+    """I for each column of an (n, d) array, and its variance over samples of this size from the same region.
 
-    Like any jackknife this errs high (Efron and Stein 1981), here by a factor of 1.5 to 3.
+    Pairs with a NaN are left out; a column with nothing to compare gives 0. The variance sums each row's squared
+    influence. Like any jackknife it errs high (Efron and Stein 1981), here by a factor of 1.5 to 3.
     """
     n, k = neighbours.shape
     links = sparse.csr_array((np.ones(n * k), neighbours.ravel(), np.arange(n + 1) * k), shape=(n, n))

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from synth_assets.space.moran import morans_i, morans_i_with_variance, nearest_neighbours
+from synth_assets.space.moran import agreement_with_variance, morans_i_with_variance, nearest_neighbours
+
+
+def morans_i(values, neighbours):
+    return morans_i_with_variance(values, neighbours)[0]
 
 
 def hills(rng, n, noise):
@@ -55,3 +59,11 @@ def test_variance_covers_that_of_repeated_samples():
     ratio = variance.mean(axis=0) / moran.var(axis=0)
     # It must never fall short, and is documented as 1.5 to 3. A variance from 200 samples is uncertain by 10%.
     assert ((ratio > 1.2) & (ratio < 3.6)).all()
+
+
+def test_agreement_of_labels_runs_from_chance_to_always():
+    rng = np.random.default_rng(0)
+    side = rng.integers(0, 2, 4000)
+    points = rng.uniform(0, 1, (4000, 2)) + 10 * side[:, None]
+    codes = np.column_stack([side, rng.integers(0, 5, 4000)]).astype(float)
+    assert agreement_with_variance(codes, nearest_neighbours(points))[0] == pytest.approx([1, 0], abs=0.02)

@@ -1,4 +1,4 @@
-"""Drift: zones, classes and tails in which drawn values have another mean than the real ones, and the shifts that undo it."""
+"""Drift: zones, classes and tails whose drawn values have another mean than the real ones, and what undoes it."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from synth_assets.space.filling import PATCHES
 ZONE_UNITS = 200
 MIN_EVIDENCE = 2.5  # standard errors of the real mean
 MAX_SHIFT = 1.0  # of the latent score
-MAX_FEATURES = 6
+MAX_FEATURES = 14  # in one round
 FEW_BINS = 16  # a measure with so few values is looked at as a label is
 
 

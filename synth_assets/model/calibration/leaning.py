@@ -31,10 +31,11 @@ def term_values(terms: np.ndarray, block: Block, rows: np.ndarray) -> np.ndarray
     """A term is a feature and a range of its bins, in which it is STEP. With an empty range, it is the score."""
 
     def values(feature: int, low: int, high: int) -> np.ndarray:
-        bins = block.bins[feature, rows]
-        return ((bins >= low) & (bins <= high)) * STEP if low <= high else block.scores[feature, rows]
+        bins = block.bins[feature]
+        return ((bins >= low) & (bins <= high)) * STEP if low <= high else block.scores[feature]
 
-    return np.array([values(*term) for term in terms.tolist()], np.float32)
+    table = np.array([values(*term) for term in terms.tolist()], np.float32)
+    return table if len(rows) == len(block) else table.take(rows, axis=1)
 
 
 def telling_levels(
@@ -71,16 +72,17 @@ def fit_leanings(
 
     In each round every state takes a Newton step on the one predictor whose mean it misses most clearly.
     """
-    states, squares, chances = np.arange(len(log_odds)), scores**2, np.empty_like(log_odds)
+    states, chances = np.arange(len(log_odds)), np.empty_like(log_odds)
     intercepts, slopes = np.zeros(len(states), np.float32), np.zeros(real_means.shape, np.float32)
     real_means = real_means - sizes @ real_means / sizes.sum() + scores.mean(1)
+    softmax(log_odds, chances)
+    count = chances.sum(1, keepdims=True) + 1
+    variances = chances @ (scores**2).T / count - (chances @ scores.T / count) ** 2
+    error = np.sqrt((variances.clip(0) + 0.05) * (1 / sizes[:, None] + 1 / count))
     for _ in range(MAX_ROUNDS):
         softmax(log_odds, chances)
         count, weight = chances.sum(1, keepdims=True) + 1, chances * (1 - chances)
         means = chances @ scores.T / count
-        error = np.sqrt(
-            (np.maximum(chances @ squares.T / count - means**2, 0) + 0.05) * (1 / sizes[:, None] + 1 / count)
-        )
         evidence = np.abs(real_means - means) / error
         evidence /= np.where(slopes, 1, MIN_EVIDENCE)  # a slope that is paid for goes on to within one standard error
         best = evidence.argmax(1)

@@ -27,7 +27,7 @@ class Body:
     marginal: Marginal
     latent: ChainLatent | CopulaLatent | None  # None for plain noise
     couplings: tuple[tuple[int, float], ...] = ()  # a feature, and the slope that the user imposes on it
-    drift: Guess | None = None  # what brings the means of zones and classes back to the source's
+    drift: Guess | None = None  # what brings groups' means, and correlations, back to the source's
     class_column: str | None = None
     classes: tuple[tuple[Marginal, float] | None, ...] = ()  # each one's own marginal and its weight, if it has a group
     calibration: np.ndarray | None = (

@@ -77,3 +77,14 @@ def test_both_ends_lie_within_the_boundary(real, tmp_path):
     gpd.GeoSeries([shapely.box(9, 49, 10.01, 51)], crs=4326).to_file(tmp_path / "west.geojson")
     drawn = sa.fit(real, within=tmp_path / "west.geojson", method="copula").sample()
     assert drawn[["pickup_lon", "dropoff_lon"]].max(axis=None) <= 10.01
+
+
+def test_a_place_that_sends_out_only_long_trips_still_does(rng):
+    start = rng.uniform(0, 0.2, (2, 4000))
+    station = (np.abs(start - 0.1) < 0.015).all(axis=0)
+    heading = rng.uniform(0, 2 * np.pi, 4000)
+    end = start + np.where(station, 0.08, rng.exponential(0.02, 4000)) * np.array([np.cos(heading), np.sin(heading)])
+    real = pd.DataFrame(np.vstack([start, end]).T + 10, columns=["pickup_lon", "pickup_lat", *END]).round(6)
+    drawn = sa.fit(real.assign(fare=rng.gamma(4, 3, 4000).round(2))).sample(100_000)
+    leaving = drawn[((drawn[["pickup_lon", "pickup_lat"]] - 10.1).abs() < 0.01).all(axis=1)]
+    assert np.median(trip_lengths(leaving)) > 2 * np.median(trip_lengths(drawn))

@@ -114,3 +114,8 @@ def test_drawn_values_stay_inside_the_protected_ends(rng, method):
     for name, values in real.items():
         assert drawn[name].min() >= values.nsmallest(5).mean() * (1 - 1e-6)
         assert drawn[name].max() <= values.nlargest(5).mean() * (1 + 1e-6)
+
+
+def test_a_group_with_no_multiple_of_its_grain_inside_its_range_is_drawn_inside_it():
+    real = pd.DataFrame({"kitchens": [1] * 900 + [2] * 95 + [0, 0, 0, 3, 3]})
+    assert set(sa.fit(real).sample(20_000).kitchens) == {1, 2}

@@ -226,3 +226,10 @@ def test_no_formula_is_found_that_whole_numbers_only_come_near():
     """A move is 2 × start - 0.5 to within half a unit, and yet no function of the start."""
     real = pd.DataFrame([(1, 2, 1), (1, 3, 2), (2, 1, 3), (2, 3, 4)] * 300, columns=["start", "end", "move"])
     assert ks(real.move, sa.fit(real).sample(20_000).move) < 0.05
+
+
+def test_a_look_up_holds_for_its_known_keys_when_rare_keys_are_pooled(rng):
+    number = np.concatenate([rng.integers(0, 40, 1500), np.arange(100, 250)])
+    real = pd.DataFrame({"parish": [f"p{k}" for k in number], "diocese": [f"d{k % 25}" for k in number]})
+    drawn = sa.fit(real, columns={"parish": "category"}).sample(50_000).query("parish != '(other)'")
+    assert (drawn.diocese.str[1:].astype(int) == drawn.parish.str[1:].astype(int) % 25).all()
