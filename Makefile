@@ -1,5 +1,6 @@
-# Needs only Python 3.11 or later, and make. Everything is installed into .venv.
-PYTHON ?= python3
+# Needs only make, and the Python that .python-version names. Everything is installed into .venv.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
@@ -21,10 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-constraints: $(BIN)/python  ## Pin the dependencies again, after a change to pyproject.toml
+constraints: $(BIN)/python  ## Pin the latest release of each dependency
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate \
-		--quiet --output-file constraints.txt
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version $(VERSION) --upgrade \
+		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,18 +11,16 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
 from threading import Event, Thread
-from typing import TypeVar
 
 import psutil
 
 from benchmarks.bench import Bench
 
-T = TypeVar("T")
 POLL_SECONDS = 0.05
 GATE_FAILED = 1
 
 
-def timed(call: Callable[[], T]) -> tuple[float, T]:
+def timed[T](call: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result

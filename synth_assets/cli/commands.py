@@ -38,7 +38,7 @@ def _overrides(settings: list[str] | None, **options: Any) -> dict[str, Any]:
     return parse_overrides(settings or ()) | {key: value for key, value in options.items() if value is not None}
 
 
-def _dataset(path: Path, overrides: dict[str, Any]) -> "Dataset":
+def _dataset(path: Path, overrides: dict[str, Any]) -> Dataset:
     from synth_assets.pipeline.dataset import load_dataset
 
     dataset = load_dataset(path, overrides)
@@ -50,7 +50,7 @@ def _dataset(path: Path, overrides: dict[str, Any]) -> "Dataset":
     return dataset
 
 
-def _real(real: Path, config: Path | None, settings: list[str] | None) -> "Dataset":
+def _real(real: Path, config: Path | None, settings: list[str] | None) -> Dataset:
     return _dataset(config or real, _overrides(settings, source=real if config else None))
 
 

@@ -67,7 +67,7 @@ class Terminal(Listener, ExitStack):
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(DOING.get(step, f"Fitting: {step.replace('_', ' ')}"), total=None)
 
-    def progress(self, progress: "Progress") -> None:
+    def progress(self, progress: Progress) -> None:
         self._latest = progress
         self._bar.update(self._task, description=str(progress), completed=progress.rows, total=progress.total)
         if self._bar.disable and time.monotonic() - self._last_line > LOG_SECONDS and progress.rows < progress.total:
@@ -99,7 +99,7 @@ class Terminal(Listener, ExitStack):
     def withheld(self, reason: str) -> None:
         self.say(reason, "bold red")
 
-    def _roles(self, table: "Table") -> None:
+    def _roles(self, table: Table) -> None:
         columns = table.schema.columns
         self.say(f"Read {table.source_rows:,} rows.")
         width = max(len(column.name) for column in columns)
@@ -112,7 +112,7 @@ class Terminal(Listener, ExitStack):
         for note in notes:
             self.say(f"Note: {note}")
 
-    def _gates(self, verdict: "Verdict") -> None:
+    def _gates(self, verdict: Verdict) -> None:
         self.say(f"Gates, over {verdict.synthetic_rows:,} rows and a sample of {verdict.sample_rows:,}:")
         for name, gate in verdict.gates.items():
             word, style = (

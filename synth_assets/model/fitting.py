@@ -28,7 +28,7 @@ FIT_KEYS = (
 )
 
 
-def fit(source: "pd.DataFrame | pa.Table | Path | str", **config_keys: Any) -> Model:
+def fit(source: pd.DataFrame | pa.Table | Path | str, **config_keys: Any) -> Model:
     """Learn from a frame or a file. The keys are those of a config file."""
     config = make_config(config_keys)
     return fit_table(ingest(source, config), config)

@@ -103,14 +103,14 @@ class Model:
             return plan_strata(self._dealer, rows, seed, self.fingerprint, where, mix)
         return self._dealer.plan(rows, seed, self.fingerprint)
 
-    def _drawer(self, plan: Plan) -> "Dealer | Sifter":
+    def _drawer(self, plan: Plan) -> Dealer | Sifter:
         if not plan.strata:
             return self._dealer
         from synth_assets.model.steering.strata import Sifter
 
         return Sifter(self._dealer, plan.strata)
 
-    def _filler(self, plan: Plan) -> "Filler | None":
+    def _filler(self, plan: Plan) -> Filler | None:
         if not plan.features:
             return None
         from synth_assets.model.steering.filling import Filler
@@ -176,7 +176,7 @@ class Model:
         at: Any = None,
         where: str | None = None,
         mix: Mapping[str, Mapping[Any, float]] | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The rows that the pipeline writes for this seed, shuffled. By default, as many as the source has.
 
         `where` is a condition that every row meets, and `mix` the shares of a category's levels. `at` is a frame or a

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -31,11 +30,8 @@ from synth_assets.tables.schema import Table
 
 __all__ = ["Matrix"]
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-
-def repeatable(stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def repeatable[**Arguments, Result](stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """BLAS sums in an order that depends on its thread count, and a fit must not."""
 
     @wraps(stage)

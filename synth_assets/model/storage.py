@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from dataclasses import fields, is_dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,7 +16,6 @@ from synth_assets.errors import InputError
 
 FORMAT = 1
 TREE, ARRAYS = "model.json", "arrays.npz"
-Stored = TypeVar("Stored")
 
 
 def _parts() -> dict[str, type]:
@@ -132,7 +131,7 @@ def _holds_model(folder: Path) -> bool:
     return (folder / TREE).is_file() and (folder / TREE).read_bytes().startswith(b'{"synth-assets model"')
 
 
-def load(folder: Path, kind: type[Stored]) -> Stored:
+def load[Stored](folder: Path, kind: type[Stored]) -> Stored:
     if not (folder / TREE).is_file():
         raise InputError(f"{folder} holds no model: it has no {TREE}. Name the model folder of a run's output.")
     try:

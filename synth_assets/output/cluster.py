@@ -21,8 +21,8 @@ SAME_VERSION = "Install the same versions of synth-assets and NumPy on every wor
 
 
 def on_cluster(
-    model: "Model", plan: "Plan", tiles: Sequence["Tile"], folder: Path, address: str, pulse: float
-) -> Generator[int, None, None]:
+    model: Model, plan: Plan, tiles: Sequence[Tile], folder: Path, address: str, pulse: float
+) -> Generator[int]:
     """Write the tiles, yielding the count of rows so far. The scheduler hands a lost worker's tiles to another."""
     try:
         import distributed
@@ -33,7 +33,7 @@ def on_cluster(
     model.save(model_folder)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"cluster: no dask scheduler answers at {address}.") from None
     with client:
         _require_same_version(client)
@@ -61,13 +61,13 @@ def _require_same_version(client: Any) -> None:
 
 
 @lru_cache(maxsize=1)
-def _load(model_folder: Path) -> "Model":
+def _load(model_folder: Path) -> Model:
     from synth_assets.model.model import load
 
     return load(model_folder)
 
 
-def _work(tile: "Tile", *, plan: "Plan", model_folder: Path, folder: Path, version: str) -> int:
+def _work(tile: Tile, *, plan: Plan, model_folder: Path, folder: Path, version: str) -> int:
     if version != code_version():
         raise InputError(f"cluster: a worker that joined during the run has another version. {SAME_VERSION}")
     if not model_folder.is_dir():

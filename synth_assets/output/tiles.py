@@ -29,12 +29,12 @@ class TileFile:
     bytes: int
 
 
-def plan_stamp(plan: "Plan") -> str:
+def plan_stamp(plan: Plan) -> str:
     return fingerprint(plan.fingerprint, code_version())
 
 
 def write_tile(
-    model: "Model", plan: "Plan", tile: "Tile", folder: Path, on_rows: Callable[[int], None] | None = None
+    model: Model, plan: Plan, tile: Tile, folder: Path, on_rows: Callable[[int], None] | None = None
 ) -> TileFile:
     """Draw one tile into `folder`. Threads and cluster workers both call this."""
 
@@ -78,7 +78,7 @@ def _key(path: Path) -> str:
 def _stamp(path: Path) -> str | None:
     try:
         return (pq.read_metadata(path).metadata or {}).get(STAMP.encode(), b"").decode()
-    except (pa.ArrowInvalid, OSError):  # cut short, or damaged in its footer
+    except pa.ArrowInvalid, OSError:  # cut short, or damaged in its footer
         return None
 
 

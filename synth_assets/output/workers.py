@@ -46,8 +46,8 @@ def default_workers() -> int:
 
 
 def fill(
-    model: "Model",
-    plan: "Plan",
+    model: Model,
+    plan: Plan,
     folder: Path,
     published: Path,
     *,
@@ -80,20 +80,18 @@ def fill(
     return found, {tile.key for tile in missing}
 
 
-def _row_bytes(model: "Model", plan: "Plan", tile: "Tile") -> float:
+def _row_bytes(model: Model, plan: Plan, tile: Tile) -> float:
     trial, counter = list(islice(model.batches(plan, tile), 1)), pa.MockOutputStream()
     write_parquet(counter, trial, plan.layout(model.schema), {})
     return counter.size() / max(sum(batch.num_rows for batch in trial), 1)
 
 
-def _on_threads(
-    model: "Model", plan: "Plan", tiles: Sequence["Tile"], folder: Path, workers: int
-) -> Generator[int, None, None]:
+def _on_threads(model: Model, plan: Plan, tiles: Sequence[Tile], folder: Path, workers: int) -> Generator[int]:
     """Write the tiles, yielding the count of rows so far. The sampler and pyarrow both release the GIL."""
     done = dict.fromkeys((tile.key for tile in tiles), 0)
     stop = threading.Event()
 
-    def work(tile: "Tile") -> None:
+    def work(tile: Tile) -> None:
         def count(rows: int) -> None:
             done[tile.key] += rows
             if stop.is_set():

@@ -63,7 +63,7 @@ class Build(ExitStack):
         return staging_folder(self.store.folder, self.out, shared=bool(self.config.cluster))
 
     @cached_property
-    def plan(self) -> "Plan":
+    def plan(self) -> Plan:
         config = self.config
         self._pinned(filter(None, [config.at]))
         return self.result("model").plan(
@@ -98,7 +98,7 @@ class Build(ExitStack):
                 raise self._out_of_date(step)
         return self._results[step]
 
-    def make(self, step: str, make: Callable[["Build", Path], Any] | None = None) -> Any:
+    def make(self, step: str, make: Callable[[Build, Path], Any] | None = None) -> Any:
         """The step's result, computed only if the stored one was made from something else."""
         version, make = self.version(step), make or STEPS[step].make
         if make and not self.store.has(step, version):

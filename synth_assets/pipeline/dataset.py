@@ -35,7 +35,7 @@ class Dataset:
         """All the data files that a run reads."""
         return [path for path in (self.config.source, *self.layers, self.config.at) if path]
 
-    def with_keys(self, keys: Mapping[str, Any]) -> "Dataset":
+    def with_keys(self, keys: Mapping[str, Any]) -> Dataset:
         return replace(self, config=make_config({**self.config.model_dump(), **keys}))
 
 

@@ -35,7 +35,7 @@ def write_findings(
     verdict: Verdict,
     config: Config,
     summaries: Path,
-    model: "Model | None" = None,
+    model: Model | None = None,
 ) -> None:
     (folder / GATES).write_text(verdict.to_json(), encoding="utf-8")
     write_report(folder / REPORT, real, sample, verdict, config, summaries=summaries, model=model)

@@ -31,10 +31,10 @@ class Step:
     description: str
     needs: tuple[str, ...] = ()
     keys: frozenset[str] = FIT_KEYS
-    make: Callable[["Build", Path], Any] | None = None  # is given a folder for its files; None if Build has a method
+    make: Callable[[Build, Path], Any] | None = None  # is given a folder for its files; None if Build has a method
 
 
-def _call(function: Callable[..., Any], needs: tuple[str, ...], build: "Build") -> Any:
+def _call(function: Callable[..., Any], needs: tuple[str, ...], build: Build) -> Any:
     return function(*map(build.result, needs), build.config)
 
 
@@ -42,13 +42,13 @@ def _stage(function: Callable[..., Any], description: str, *needs: str) -> Step:
     return Step(description, needs, make=lambda build, folder: _call(function, needs, build))
 
 
-def _model(build: "Build", folder: Path) -> "Model":
+def _model(build: Build, folder: Path) -> Model:
     model = _call(stages.model, STEPS["model"].needs, build)
     model.save(folder / MODEL)
     return model
 
 
-def _fidelity(build: "Build", folder: Path) -> tuple[Verdict, Table]:
+def _fidelity(build: Build, folder: Path) -> tuple[Verdict, Table]:
     from synth_assets.quality.evaluation import (
         judge_with_sample,
     )  # scikit-learn takes a second, which a rerun can spare
@@ -60,11 +60,11 @@ def _fidelity(build: "Build", folder: Path) -> tuple[Verdict, Table]:
     return verdict, sample
 
 
-def _summaries(build: "Build", folder: Path) -> sql.Outcome:
+def _summaries(build: Build, folder: Path) -> sql.Outcome:
     return sql.summarise(build.result("real_table"), build.staging, build.config, folder / SUMMARIES)
 
 
-def _report(build: "Build", folder: Path) -> Verdict:
+def _report(build: Build, folder: Path) -> Verdict:
     # A failed gate blocks all that depends on `fidelity`, and that is when the report is most needed. So it does not
     # depend on that asset, and shares its result instead.
     verdict, sample = build.make("fidelity")

@@ -21,14 +21,14 @@ class Comparison:
     rules: Rules
     config: Config
 
-    def halves(self) -> "Comparison":
+    def halves(self) -> Comparison:
         """One half of the source against the other, of which nothing was asked."""
         first = first_half(self.real.units)
         real, other = self.real.take(first), self.real.take(~first)
         config = self.config.model_copy(update={"correlations": (), "couplings": ()})
         return replace(self, source=real, real=real, synthetic=other, config=config)
 
-    def located(self) -> "Comparison":
+    def located(self) -> Comparison:
         return replace(self, source=self.source.located, real=self.real.located, synthetic=self.synthetic.located)
 
     @property

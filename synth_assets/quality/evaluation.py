@@ -58,7 +58,7 @@ def judge(
     synthetic: Path | Table,
     config: Config,
     *,
-    model: "Model | None" = None,
+    model: Model | None = None,
     holdout: Table | None = None,
 ) -> Verdict:
     """The verdict on `synthetic`, which is read once, in flat memory.
@@ -69,7 +69,7 @@ def judge(
 
 
 def judge_with_sample(
-    real: Table, synthetic: Path | Table, config: Config, *, model: "Model | None" = None, holdout: Table | None = None
+    real: Table, synthetic: Path | Table, config: Config, *, model: Model | None = None, holdout: Table | None = None
 ) -> tuple[Verdict, Table]:
     """The verdict, and the sample of the synthetic rows that it rests on, which spares the report a second scan."""
     known = model.rules if model and model.rules.all else find_rules(real, config)  # `independent` keeps none

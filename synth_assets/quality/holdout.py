@@ -24,7 +24,7 @@ class Trial:
     seen: Sample
     unseen: Sample
     synthetic: Sample  # from a generator that learnt from `seen`
-    folds: tuple["Trial", ...] = ()  # for an attack, which needs no equal sides: twins that each saw most of the rows
+    folds: tuple[Trial, ...] = ()  # for an attack, which needs no equal sides: twins that each saw most of the rows
 
 
 def find_trial(

@@ -34,13 +34,13 @@ class Sample:
     def __len__(self) -> int:
         return len(self.units)
 
-    def take(self, rows: np.ndarray | slice) -> "Sample":
+    def take(self, rows: np.ndarray | slice) -> Sample:
         renumbered = np.unique(self.units[rows], return_inverse=True)[1]
         return Sample(
             self.values[rows], self.labels[rows], self.axes[rows], self.points[rows], renumbered, self.rows[rows]
         )
 
-    def head(self, rows: int) -> "Sample":
+    def head(self, rows: int) -> Sample:
         return self if rows >= len(self) else self.take(slice(rows))
 
     @property
@@ -56,7 +56,7 @@ class Sample:
         return np.random.default_rng(0).permuted(self.labels, axis=0)
 
     @cached_property
-    def located(self) -> "Sample":
+    def located(self) -> Sample:
         placed = np.isfinite(self.points).all(axis=1) & bool(self.points.shape[1])
         return self if placed.all() else self.take(placed)
 

@@ -24,7 +24,7 @@ class Boundary:
         return self.regions.find(x, y) >= 0
 
     @cached_property
-    def geometry(self) -> "shapely.MultiPolygon":
+    def geometry(self) -> shapely.MultiPolygon:
         """In the source's CRS, but with the layer's own convention for longitudes. Do not prepare it in threads."""
         import shapely
 

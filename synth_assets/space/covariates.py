@@ -69,7 +69,7 @@ def _raster(name: str, covariate: Covariate, extent: Extent) -> RasterLayer:
     return RasterLayer(name, extent, windows)
 
 
-def _window(raster: "DatasetReader", band: int, x: np.ndarray, y: np.ndarray) -> Window | None:
+def _window(raster: DatasetReader, band: int, x: np.ndarray, y: np.ndarray) -> Window | None:
     """The pixels under a mesh, if any of them has data."""
     if np.isnan(x).all():
         return None
@@ -88,7 +88,7 @@ def _window(raster: "DatasetReader", band: int, x: np.ndarray, y: np.ndarray) ->
     return Window(pixels.filled(np.nan).astype(np.float32), rows, columns) if pixels.count() else None
 
 
-def _attribute(name: str, features: "GeoDataFrame", attribute: str, extent: Extent) -> AttributeLayer:
+def _attribute(name: str, features: GeoDataFrame, attribute: str, extent: Extent) -> AttributeLayer:
     from pandas.api.types import is_numeric_dtype
 
     from synth_assets.space.features import clip, reproject
@@ -107,7 +107,7 @@ def _attribute(name: str, features: "GeoDataFrame", attribute: str, extent: Exte
     return AttributeLayer(name, regions, np.where(codes < 0, np.nan, codes), tuple(levels))
 
 
-def _distance(name: str, features: "GeoDataFrame", extent: Extent) -> DistanceLayer:
+def _distance(name: str, features: GeoDataFrame, extent: Extent) -> DistanceLayer:
     """To the nearest feature, which may lie outside the extent. Inside a polygon it is zero."""
     import shapely
     from scipy.spatial import KDTree

@@ -30,7 +30,7 @@ class Field:
     corners: np.ndarray  # (CORNERS, points) hashes
     weights: np.ndarray  # (CORNERS, points), whose squares sum to 1
 
-    def take(self, rows: np.ndarray) -> "Field":
+    def take(self, rows: np.ndarray) -> Field:
         return Field(self.corners.take(rows, axis=1), self.weights.take(rows, axis=1))
 
     def blend(self, noise: np.ndarray, stream: int, share: float) -> None:

@@ -35,7 +35,7 @@ class Cells:
     weights: np.ndarray  # each cell's share of the rows
     decimals: tuple[int | None, int | None]  # of x and of y
     bound_labels: tuple[str, ...] = ()  # columns whose borders no cell crosses
-    boundary: "Boundary | None" = None
+    boundary: Boundary | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -186,7 +186,7 @@ def _placeholders(x: np.ndarray, y: np.ndarray, located: np.ndarray) -> list[np.
     return [suspect & (x == spot) for spot in spots[(counts > 2 * busiest) | (~inside & (spots <= 0))]]
 
 
-def confine(cells: Cells, boundary: "Boundary", rng: np.random.Generator) -> Cells:
+def confine(cells: Cells, boundary: Boundary, rng: np.random.Generator) -> Cells:
     """The cells with every point drawn inside `boundary`. Cells that lie outside it lose their share."""
     x, y = cells.draw(np.arange(len(cells), dtype=np.int32).repeat(BOUNDARY_PROBES), rng)
     inside = boundary.contains(x, y).reshape(-1, BOUNDARY_PROBES).sum(1)

@@ -24,7 +24,7 @@ class Rings:
     near: np.ndarray  # (patches, any): holdings, nearest first; -1 pads
     min_group: int
 
-    def among(self, rows: np.ndarray) -> "Surroundings":
+    def among(self, rows: np.ndarray) -> Surroundings:
         holding = self.holding[rows]
         sizes = np.bincount(holding, minlength=len(self.unit))
         wanted = np.ceil(np.array(RING_GROUPS) * self.min_group * caution(len(self.unit))).astype(np.int64)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 NOT_LEVELS = ("interval", "period")  # such as pd.cut makes; their text stands for them
 
 
-def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool, take_over: bool = False) -> "pd.DataFrame":
+def to_frame(rows: pa.Table, schema: Schema, *, geometry: bool, take_over: bool = False) -> pd.DataFrame:
     """A GeoDataFrame if `geometry` is asked for and the table has a location; else a DataFrame.
 
     With `take_over`, the frame uses the rows' own memory where it can, and writing to it changes them.
@@ -48,7 +48,7 @@ def _geometries(rows: pa.Table, schema: Schema) -> np.ndarray:
     return found
 
 
-def _writable(series: "pd.Series", array: pa.ChunkedArray, take_over: bool) -> "pd.Series | np.ndarray":
+def _writable(series: pd.Series, array: pa.ChunkedArray, take_over: bool) -> pd.Series | np.ndarray:
     """Arrow hands pandas read-only views, in which no cell could be set."""
     if (
         take_over
@@ -63,7 +63,7 @@ def _writable(series: "pd.Series", array: pa.ChunkedArray, take_over: bool) -> "
     return series.copy()
 
 
-def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":
+def _series(array: pa.ChunkedArray, column: Column) -> pd.Series:
     import pandas as pd
 
     if column.dtype is None:
@@ -76,7 +76,7 @@ def _series(array: pa.ChunkedArray, column: Column) -> "pd.Series":
     return pd.Series(dtype.__from_arrow__(array), copy=False)
 
 
-def from_series(series: "pd.Series") -> tuple[pa.Array, str | None]:
+def from_series(series: pd.Series) -> tuple[pa.Array, str | None]:
     """A frame's column in Arrow, and the `Column.dtype` that brings it back."""
     import pandas as pd
 
@@ -89,7 +89,7 @@ def from_series(series: "pd.Series") -> tuple[pa.Array, str | None]:
     dtype = series.dtype
     try:
         array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Python objects of several types
+    except pa.ArrowException, OverflowError:  # Python objects of several types
         array = pa.array(series.astype("str"), from_pandas=True)
     if isinstance(dtype, pd.ArrowDtype):
         return array, "arrow"

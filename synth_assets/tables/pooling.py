@@ -43,7 +43,9 @@ def pool_unknown(table: Table) -> Table:
             unknown = codes < 0
             if unknown.any():
                 pooled = OTHER in column.levels
-                codes[unknown] = column.levels.index(OTHER) if pooled else _spread(codes[codes >= 0], unknown.sum())
+                codes[unknown] = (
+                    column.levels.index(OTHER) if pooled else _spread(codes[codes >= 0], int(unknown.sum()))
+                )
                 rows = rows.set_column(rows.column_names.index(column.name), column.name, decode_column(codes, column))
     return replace(table, rows=rows)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -22,7 +22,7 @@ from synth_assets.tables.spelling.parsing import has_leading_zeros
 if TYPE_CHECKING:
     import pandas as pd
 
-Readable: TypeAlias = "Path | str | pd.DataFrame | pa.Table"
+type Readable = Path | str | pd.DataFrame | pa.Table
 
 MAX_COLUMNS = 2_000  # the correlation matrix, and the pairs that gates compare, grow with their square
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

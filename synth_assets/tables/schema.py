@@ -99,7 +99,7 @@ class Table:
     def __len__(self) -> int:
         return self.rows.num_rows
 
-    def take(self, indices: np.ndarray) -> "Table":
+    def take(self, indices: np.ndarray) -> Table:
         return replace(self, rows=self.rows.take(indices), source_rows=len(indices))
 
 

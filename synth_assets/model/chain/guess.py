@@ -32,7 +32,7 @@ class Guess:
             block.patch, block.bins, block.scores, self.by_patch, self.features, self.slopes, self.labels, self.effects
         )
 
-    def plus(self, other: "Guess") -> "Guess":
+    def plus(self, other: Guess) -> Guess:
         parts = zip(
             (self.features, self.slopes, self.labels, self.effects),
             (other.features, other.slopes, other.labels, other.effects),
@@ -40,7 +40,7 @@ class Guess:
         )
         return Guess(self.by_patch + other.by_patch, *map(np.concatenate, parts))
 
-    def times(self, factor: float) -> "Guess":
+    def times(self, factor: float) -> Guess:
         factor = np.float32(factor)  # type: ignore[assignment]
         return Guess(self.by_patch * factor, self.features, self.slopes * factor, self.labels, self.effects * factor)
 

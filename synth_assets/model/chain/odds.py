@@ -65,7 +65,7 @@ class Odds:
         chances = self.chances(block)
         return _pick(chances, noise.uniforms(block, rng))
 
-    def giving(self, shares: np.ndarray, block: Block, rows: np.ndarray) -> "Odds":
+    def giving(self, shares: np.ndarray, block: Block, rows: np.ndarray) -> Odds:
         """With the intercepts at which these rows' chances average to `shares`: exact even for rare states."""
         log_odds, shift = self.log_odds(block).take(rows, axis=1), np.zeros(len(shares), np.float32)
         for _ in range(3):
@@ -74,7 +74,7 @@ class Odds:
             shift += np.log(shares / (chances.mean(1) + 1e-9)).clip(-1, 1)
         return self.favouring(shift)
 
-    def favouring(self, log_odds: np.ndarray) -> "Odds":
+    def favouring(self, log_odds: np.ndarray) -> Odds:
         return replace(self, by_patch=self.by_patch + log_odds[:, None].astype(np.float32))
 
 

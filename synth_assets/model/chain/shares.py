@@ -42,7 +42,7 @@ class Shares:
         leaf = self.leaves(block)
         return _pick(leaf, noise.uniforms(block, rng), self.starts, self.states, self._cumulative)
 
-    def favouring(self, log_odds: np.ndarray) -> "Shares":
+    def favouring(self, log_odds: np.ndarray) -> Shares:
         return replace(self, weights=self.weights * np.exp(log_odds)[self.states])
 
 

@@ -150,5 +150,5 @@ def _predictability(key: np.ndarray, key_levels: int, codes: np.ndarray, levels:
     )
     right = np.zeros(key_levels + 1)
     np.maximum.at(right, pairs // (levels + 1), counts - 1)
-    blind = np.bincount(code).max()
+    blind = int(np.bincount(code).max())
     return float((right.sum() - blind) / max(len(code) - blind, 1))

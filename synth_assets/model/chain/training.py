@@ -44,7 +44,7 @@ class Training:
                 cuts[feature] = np.abs(below - np.array([[TAIL_SHARE], [1 - TAIL_SHARE]])).argmin(1) + 1
         return cuts
 
-    def lesson(self, rows: np.ndarray, target: np.ndarray, predictors: Sequence[str]) -> "Lesson":
+    def lesson(self, rows: np.ndarray, target: np.ndarray, predictors: Sequence[str]) -> Lesson:
         """For predicting the normal scores `target` of `rows`. Of too many predictors, the most correlated are kept."""
         features = np.array([self.feature[name] for name in predictors], np.int32)
         scores, units = self.block.scores[features].take(rows, axis=1), self.units[rows]

@@ -17,7 +17,7 @@ class Expression:
     """One node: `op` applied to `args`. A label is a `lookup` of its column's codes, and `a > b` is `lt(b, a)`."""
 
     op: str
-    args: tuple["Expression", ...] = ()
+    args: tuple[Expression, ...] = ()
     name: str = ""  # of a column
     numbers: tuple[float, ...] = ()  # a constant, a look-up table, a set, or a comparison's absolute and relative slack
     text: str = ""  # of the whole condition, of each of its conjuncts, and of the sides of a comparison
@@ -34,11 +34,11 @@ class Expression:
             values = np.asarray(self._values(encoded), float)
         return values if values.ndim else np.full(len(next(iter(encoded.values()))), values)
 
-    def conjuncts(self) -> tuple["Expression", ...]:
+    def conjuncts(self) -> tuple[Expression, ...]:
         """The conditions that must all hold for this one to."""
         return tuple(part for arg in self.args for part in arg.conjuncts()) if self.op == "and" else (self,)
 
-    def definition(self) -> tuple[str, "Expression"] | None:
+    def definition(self) -> tuple[str, Expression] | None:
         """The measure and the formula of `measure = formula`, written either way round."""
         if self.op == "eq":
             for column, formula in (self.args, self.args[::-1]):

@@ -31,7 +31,7 @@ class Term:
     def is_literal(self) -> bool:
         return self.expression.op == "constant"
 
-    def labelled(self, text: str) -> "Term":
+    def labelled(self, text: str) -> Term:
         return replace(self, expression=replace(self.expression, text=text))
 
 

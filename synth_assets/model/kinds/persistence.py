@@ -23,10 +23,10 @@ class SiteNoise:
     draws: Counter[int] = field(default_factory=Counter)
     series: dict[int, np.ndarray] = field(default_factory=dict)
 
-    def take(self, rows: np.ndarray) -> "SiteNoise":
+    def take(self, rows: np.ndarray) -> SiteNoise:
         return replace(self, rows=self.rows[rows])
 
-    def afresh(self, rows: np.ndarray, hold: float) -> "SiteNoise":
+    def afresh(self, rows: np.ndarray, hold: float) -> SiteNoise:
         """For drawing these rows again from their first step."""
         return replace(self, rows=rows, hold=hold, draws=Counter())
 

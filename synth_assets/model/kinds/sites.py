@@ -31,7 +31,7 @@ ROUNDS_IN_PLACE = 3  # after these, a site that keeps failing moves to another c
 
 @dataclass(frozen=True)
 class Sites:
-    sampler: "Sampler"
+    sampler: Sampler
     schedule: Schedule
     constants: tuple[str, ...]  # what a site gives each of its rows: columns, and hidden variables
     keys: tuple[str, ...]  # identifiers and names that belong to the site
@@ -45,7 +45,7 @@ class Sites:
         return {name: site[name] for name in self.constants} | self.schedule.lone(site, rng)
 
     def start(
-        self, rows: "Sampler", cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
+        self, rows: Sampler, cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
     ) -> Block:
         """For the sampler `rows`, the rows of a site in each cell: with their place and time, and nothing else."""
         assert rows.setting is not None
@@ -59,7 +59,7 @@ class Sites:
         return block
 
     def draw_rows(
-        self, rows: "Sampler", cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
+        self, rows: Sampler, cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
     ) -> dict[str, np.ndarray]:
         """Every variable for every row of a site in each cell. A site whose rows cannot keep the rules is replaced."""
         values, failed = self._attempt(rows, cell, counts, rng, field_key)
@@ -84,7 +84,7 @@ class Sites:
         return rng.choice(len(weights), count, p=weights).astype(np.int32)
 
     def _attempt(
-        self, rows: "Sampler", cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
+        self, rows: Sampler, cell: np.ndarray, counts: np.ndarray, rng: np.random.Generator, field_key: np.uint64
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The rows' values, and the rows that still break a rule."""
         block = self.start(rows, cell, counts, rng, field_key)

@@ -51,7 +51,7 @@ class Survey:
     gaps: tuple[Rule, ...]  # a series is null throughout a site that lacks it, and stays under its cap
     given: dict[str, np.ndarray]  # for each row
 
-    def with_constants(self, hidden: Sequence[Hidden]) -> "Survey":
+    def with_constants(self, hidden: Sequence[Hidden]) -> Survey:
         """With more measures of each site, which its rows are given."""
         return replace(
             self,

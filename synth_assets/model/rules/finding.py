@@ -113,7 +113,7 @@ def _split_dates(measures: Sequence[Column], encoded: Encoded) -> Iterator[RealD
             and not ((encoded[name] < low) | (encoded[name] > high)).any()
         ]
 
-    years, months, days = map(named, DATE_PART_NAMES, (0, 1, 1), (9999, 12, 31))
+    years, months, days = map(named, DATE_PART_NAMES, (0, 1, 1), (9999, 12, 31), strict=True)
     for parts in zip(years, months, days, strict=False):
         if not RealDate(parts).broken(encoded).any():
             yield RealDate(parts)

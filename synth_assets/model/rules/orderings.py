@@ -36,10 +36,8 @@ def find_orderings(
         both = ~np.isnan(live[low.name] + live[high.name])
         a, b = live[low.name][both], live[high.name][both]
         by_chance = np.searchsorted(np.sort(b), a).sum() / max(len(a), 1)
-        exceptions = np.sum(a > b)
-        if by_chance >= max(MIN_CHANCE * len(a), MIN_EXPECTED, 10 * exceptions) and exceptions <= (1 - MIN_HOLDS) * len(
-            a
-        ):
+        exceptions, allowed = int(np.sum(a > b)), (1 - MIN_HOLDS) * len(a)
+        if by_chance >= max(MIN_CHANCE * len(a), MIN_EXPECTED, 10 * exceptions) and exceptions <= allowed:
             if (a == b).all():
                 continue
             # A sentinel is named only where the rule needs it.

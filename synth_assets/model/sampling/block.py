@@ -29,7 +29,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.cell)
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray) -> Block:
         return Block(
             self.cell[rows],
             self.patch[rows],

@@ -78,7 +78,7 @@ class Body:
             new_key(rng),
         )
 
-    def calibrated(self, scores: np.ndarray, block: Block, rows: np.ndarray) -> "Body":
+    def calibrated(self, scores: np.ndarray, block: Block, rows: np.ndarray) -> Body:
         """The body that turns scores distributed as those of `rows` into its marginal, or into each class's own."""
         calibration = np.array([_knots(scores[rows])] * (len(self.classes) + 1))
         number = self._class_numbers(block)

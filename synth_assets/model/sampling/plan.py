@@ -35,8 +35,8 @@ class Plan:
     fingerprint: str
     stream: int  # a hash of the seed, the model and the sampler's version
     tiles: tuple[Tile, ...]
-    strata: "tuple[Stratum, ...]" = ()  # under `where` or `mix`
-    features: "Features | None" = None  # under `at`
+    strata: tuple[Stratum, ...] = ()  # under `where` or `mix`
+    features: Features | None = None  # under `at`
     notes: tuple[str, ...] = ()  # for the user
 
     def layout(self, schema: Schema) -> Schema:

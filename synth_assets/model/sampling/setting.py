@@ -27,7 +27,7 @@ class Setting:
     layers: tuple[Layer, ...]
     variables: tuple[Variable, ...] = ()  # one for each of `point_values`, `cell_values` and what `kind` gives
     first_feature: int = 0
-    kind: "Trips | Sites | None" = None
+    kind: Trips | Sites | None = None
     aliases: dict[str, str] = field(default_factory=dict)  # column names for X, Y and the like
 
     def point_values(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
@@ -61,7 +61,7 @@ class Setting:
         return field_octaves(self.cells)
 
     @property
-    def sites(self) -> "Sites | None":
+    def sites(self) -> Sites | None:
         from synth_assets.model.kinds.sites import Sites
 
         return self.kind if isinstance(self.kind, Sites) else None

@@ -28,7 +28,7 @@ class Draw:
     state: np.ndarray | None
     scores: np.ndarray | None  # of the body
 
-    def put(self, rows: np.ndarray, other: "Draw") -> None:
+    def put(self, rows: np.ndarray, other: Draw) -> None:
         for own, new in ((self.values, other.values), (self.state, other.state), (self.scores, other.scores)):
             if own is not None:
                 own[rows] = new

@@ -45,7 +45,7 @@ def _code(level: Any, column: Column) -> float:
     if not column.is_label:
         try:
             return float(level)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f'mix: {column.name} holds numbers, and "{level}" is not one.') from None
     if level in column.levels:
         return float(column.levels.index(level))

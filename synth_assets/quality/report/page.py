@@ -46,7 +46,7 @@ def write_report(
     config: Config,
     *,
     summaries: Path | None = None,
-    model: "Model | None" = None,
+    model: Model | None = None,
 ) -> None:
     """`synthetic` is the sample that the gates saw. Without `model`, it is taken for another generator's."""
     min_group, location = config.privacy.min_group, real.schema.location

@@ -1,14 +1,13 @@
 """Means of many columns within many groups of rows, and how far two samples' means differ by chance."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from synth_assets.quality.statistics.noise import pooled
 
-Members: TypeAlias = np.ndarray | sparse.csr_array  # (groups, rows): 1 where a row belongs to a group
+type Members = np.ndarray | sparse.csr_array  # (groups, rows): 1 where a row belongs to a group
 
 
 @dataclass(frozen=True)

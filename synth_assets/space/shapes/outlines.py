@@ -24,12 +24,12 @@ class Outlines:
     def areas(self) -> np.ndarray:
         return np.sum([_wedges(ring).sum(axis=1) for ring in self._rings()], axis=0)
 
-    def centred(self) -> "Outlines":
+    def centred(self) -> Outlines:
         """Polygons moved to have their centroid at zero."""
         moment = np.sum([(_wedges(ring) * (ring + np.roll(ring, -1, axis=1))).sum(axis=1) for ring in self._rings()], 0)
         return Outlines(self.rows, *(ring - (moment / 3 / self.areas())[:, None] for ring in self._rings()))
 
-    def balanced(self, axes: np.ndarray) -> "Outlines":
+    def balanced(self, axes: np.ndarray) -> Outlines:
         """Lines moved so that their centroid is zero once they are `stretched`, which weighs their segments anew."""
         lengths = np.abs(stretched(np.diff(self.points), axes))
         centroids = ((self.points[:, 1:] + self.points[:, :-1]) * lengths).sum(axis=1) / 2 / lengths.sum(axis=1)

@@ -49,7 +49,7 @@ def open_database(path: Path, config: Config) -> Source:
     return _typed(batches(), reader.schema)
 
 
-def open_frame(frame: "pd.DataFrame") -> Source:
+def open_frame(frame: pd.DataFrame) -> Source:
     """The index is no column, and is left out."""
     arrays, dtypes = [], {}
     geometry, crs = getattr(frame, "active_geometry_name", None), None
