@@ -12,7 +12,7 @@ from synth_assets.model.calibration.refinement import first_copula, refine
 from synth_assets.model.calibration.trial import calibrate
 from synth_assets.model.chain.order import draw_order
 from synth_assets.model.chain.teaching import Teacher
-from synth_assets.model.copulas.dependence import Matrix, RankCorrelation, Repaired, fit_rank_correlation, repair
+from synth_assets.model.copulas.dependence import RankCorrelation, Repaired, fit_rank_correlation, repair
 from synth_assets.model.copulas.detrending import fit_trend
 from synth_assets.model.copulas.trend import Trend
 from synth_assets.model.kinds.sites import Sites
@@ -27,8 +27,6 @@ from synth_assets.model.sampling.guards import with_guards
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import Setting
 from synth_assets.tables.schema import Table
-
-__all__ = ["Matrix"]
 
 
 def repeatable[**Arguments, Result](stage: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

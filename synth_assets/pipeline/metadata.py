@@ -9,7 +9,7 @@ from typing import Any
 
 import dagster as dg
 
-from synth_assets.model.stages import Matrix
+from synth_assets.model.copulas.dependence import Matrix
 from synth_assets.quality.report import map_png
 from synth_assets.quality.verdict import Gate, Verdict
 from synth_assets.tables.schema import Schema

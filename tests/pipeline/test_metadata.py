@@ -4,7 +4,7 @@ import numpy as np
 from markdown_it import MarkdownIt
 
 from synth_assets import InputError
-from synth_assets.model.stages import Matrix
+from synth_assets.model.copulas.dependence import Matrix
 from synth_assets.pipeline.dataset import load_dataset
 from synth_assets.pipeline.metadata import as_markdown, from_summary
 from synth_assets.pipeline.resource import public_message

@@ -1,6 +1,7 @@
 """Drift: zones, classes and tails whose drawn values have another mean than the real ones, and what undoes it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,29 +18,52 @@ MAX_FEATURES = 14  # in one round
 FEW_BINS = 16  # a measure with so few values is looked at as a label is
 
 
+class Compared(NamedTuple):
+    """One measure's values in some real rows, and in some rows of the trial."""
+
+    training: Training
+    real_rows: np.ndarray
+    real: np.ndarray
+    trial: Block
+    trial_rows: np.ndarray
+    drawn: np.ndarray
+
+
 def find_zones(training: Training, cells: int) -> np.ndarray:
     """Each cell's zone: a run of successive cells, which are neighbours, with about ZONE_UNITS units."""
     running = count_units(training.block.cell, training.units, cells).cumsum()
     return (running * max(running[-1] // ZONE_UNITS, 1) // (running[-1] + 1)).astype(np.intp)
 
 
+def _groups(training: Training, features: list[int], noise: float) -> dict[int, tuple[np.ndarray, float]]:
+    """For each feature: the group of each bin, and the largest shift that a group may ask for.
+
+    Each level is a group. A measure with many values has four: its nulls, its two tails and its middle.
+    """
+    groups, bins = {}, np.arange(256)
+    for feature in features:
+        variable = training.variables[feature - SCRATCH]
+        if variable.levels or variable.scale.width <= FEW_BINS:
+            groups[feature] = bins, np.inf
+        elif noise and feature in training.tails:
+            groups[feature] = np.searchsorted([1, *training.tails[feature]], bins, side="right"), noise
+    return groups
+
+
 def find_drift(
-    training: Training,
-    real_rows: np.ndarray,
-    real: np.ndarray,
-    trial: Block,
-    trial_rows: np.ndarray,
-    drawn: np.ndarray,
-    response: np.ndarray,
-    zones: np.ndarray | None,
-    features: list[int],
+    compared: Compared, response: np.ndarray, zones: np.ndarray | None, features: list[int], noise: float
 ) -> Guess | None:
-    """Shifts of the latent score, if any group needs one. `response` is what a unit shift adds to each drawn value."""
+    """Shifts of the latent score, if any group needs one. `response` is what a unit shift adds to each drawn value.
+
+    A gap in a predictor's tail that is wider than the step's own `noise` comes from earlier steps, and stays: to close
+    it would break a tight relation.
+    """
+    training, real_rows, real, trial, trial_rows, drawn = compared
     units = training.units[real_rows]
     rows_per_unit = len(units) / np.count_nonzero(np.bincount(units))
     drawn = drawn - drawn.mean() + real.mean()
 
-    def shifts(real_group: np.ndarray, group: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+    def shifts(real_group: np.ndarray, group: np.ndarray, size: int, most: float = np.inf) -> tuple[np.ndarray, float]:
         real_count, count = (np.maximum(np.bincount(g, minlength=size), 1) for g in (real_group, group))
         real_mean, mean = np.bincount(real_group, real, size) / real_count, np.bincount(group, drawn, size) / count
         variance = (np.bincount(group, (drawn - mean[group]) ** 2, size) + 0.05 * real.var()) / count
@@ -50,7 +74,8 @@ def find_drift(
         slope = np.bincount(group, response, size) / count
         shift = np.divide(real_mean - mean, slope, out=np.zeros(size), where=clear & (slope > 0))
         shift *= 1 - 1 / np.maximum(evidence, 1)  # to within one standard error
-        return shift.clip(-MAX_SHIFT, MAX_SHIFT), float((evidence * clear).max())
+        clear &= np.abs(shift) <= most
+        return (shift * clear).clip(-MAX_SHIFT, MAX_SHIFT), float((evidence * clear).max())
 
     drift, effects = flat_guess(0), dict[int, np.ndarray]()
     if zones is not None:
@@ -58,27 +83,18 @@ def find_drift(
         by_zone = shifts(zones[training.block.cell[real_rows]], zone, zones[-1] + 1)[0]
         drawn += by_zone[zone] * response
         drift = replace(drift, by_patch=by_zone[zones].repeat(PATCHES).astype(np.float32)) if by_zone.any() else drift
-    of_bin = {feature: _groups_of_bins(training, feature) for feature in features}
+    of_bin = _groups(training, features, noise)
     groups = {
-        feature: (table[training.block.bins[feature, real_rows]], table[trial.bins[feature, trial_rows]])
-        for feature, table in of_bin.items()
-        if table is not None
+        feature: (table[training.block.bins[feature, real_rows]], table[trial.bins[feature, trial_rows]], 256, most)
+        for feature, (table, most) in of_bin.items()
     }
-    for feature in sorted(groups, key=lambda feature: -shifts(*groups[feature], 256)[1])[:MAX_FEATURES]:
-        effect, evidence = shifts(*groups[feature], 256)
+    for feature in sorted(groups, key=lambda feature: -shifts(*groups[feature])[1])[:MAX_FEATURES]:
+        effect, evidence = shifts(*groups[feature])
         if evidence > MIN_EVIDENCE + 0.5:  # the worst of many groups passes the plain limit by chance
-            effects[feature] = effect[of_bin[feature]]
+            effects[feature] = effect[of_bin[feature][0]]
             drawn += effect[groups[feature][1]] * response
     if effects:
         return replace(
             drift, labels=np.array(list(effects), np.int32), effects=np.array(list(effects.values()), np.float32)
         )
     return drift if len(drift.by_patch) > 1 else None
-
-
-def _groups_of_bins(training: Training, feature: int) -> np.ndarray | None:
-    """Each level is a group. A measure with many values has four: its nulls, its two tails and its middle."""
-    variable, bins = training.variables[feature - SCRATCH], np.arange(256)
-    if variable.levels or variable.scale.width <= FEW_BINS:
-        return bins
-    return np.searchsorted([1, *training.tails[feature]], bins, side="right") if feature in training.tails else None

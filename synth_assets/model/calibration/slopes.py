@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from synth_assets.model.calibration.drift import Compared
 from synth_assets.model.chain.guess import Guess, flat_guess
 
 MIN_EVIDENCE = 2.5  # standard errors of a correlation
@@ -19,7 +20,16 @@ def correlations(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return shares @ own / (len(own) * own.std() * shares.std(1) + 1e-9)
 
 
-def find_slopes(
+def find_slopes(compared: Compared, measures: list[int]) -> Guess | None:
+    if not measures:
+        return None
+    training, real_rows, real, trial, trial_rows, drawn = compared
+    wanted = correlations(real, training.block.scores[measures].take(real_rows, axis=1))
+    units, scores = len(np.unique(training.units[real_rows])), trial.scores[measures].take(trial_rows, axis=1)
+    return fit_slopes(wanted, units, drawn, scores, np.array(measures, np.int32))
+
+
+def fit_slopes(
     wanted: np.ndarray, units: int, drawn: np.ndarray, scores: np.ndarray, features: np.ndarray
 ) -> Guess | None:
     """What to add to a standard latent score so that `drawn` has the `wanted` correlations, measured on `units`.
@@ -44,4 +54,4 @@ def find_slopes(
     if not taken:
         return None
     slopes = (slopes / spreads[taken]).astype(np.float32)
-    return replace(flat_guess(-slopes @ means[taken]), features=features[taken], slopes=slopes)
+    return replace(flat_guess(float(-slopes @ means[taken])), features=features[taken], slopes=slopes)

@@ -10,9 +10,9 @@ from functools import reduce
 
 import numpy as np
 
-from synth_assets.model.calibration.drift import find_drift, find_zones
+from synth_assets.model.calibration.drift import Compared, find_drift, find_zones
 from synth_assets.model.calibration.leaning import fit_leanings, telling_levels, term_values
-from synth_assets.model.calibration.slopes import correlations, find_slopes
+from synth_assets.model.calibration.slopes import find_slopes
 from synth_assets.model.chain.guess import Guess
 from synth_assets.model.chain.latent import ChainLatent
 from synth_assets.model.chain.odds import Odds
@@ -22,6 +22,7 @@ from synth_assets.model.groups import count_units
 from synth_assets.model.rules import Rule
 from synth_assets.model.rules.formulas import Encoded
 from synth_assets.model.sampling.block import SCRATCH, Block
+from synth_assets.model.sampling.noise import Noise
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import X, Y
 from synth_assets.model.sampling.step import Draw, Guard, Step
@@ -147,17 +148,14 @@ class Trial:
         ends = max(low, inner_low - reach), min(high, inner_high + reach)
         real = self.training.block.values[step.variable.name][real_rows].clip(*ends)
         drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
-        features = [feature for feature in sorted(body.latent.features) if feature >= SCRATCH]
-        response = (above - below) / (2 * NUDGE)
-        shifts = [find_drift(self.training, real_rows, real, self.block, rows, drawn, response, self.zones, features)]
-        measures = np.array([f for f in features if f in self.training.tails], np.int32)
-        if isinstance(body.latent, ChainLatent) and len(measures) and not self.sensors:
-            wanted = correlations(real, self.training.block.scores[measures].take(real_rows, axis=1))
-            units, scores = (
-                len(np.unique(self.training.units[real_rows])),
-                self.block.scores[measures].take(rows, axis=1),
-            )
-            slopes = find_slopes(wanted, units, drawn, scores, measures)
+        training, features = self.training, [f for f in sorted(body.latent.features) if f >= SCRATCH]
+        compared = Compared(training, real_rows, real, self.block, rows, drawn)
+        chained, noise = isinstance(body.latent, ChainLatent), 0.0
+        if chained:
+            noise = float((draw.scores - body.scores(self.block, Noise(0), self.rng))[rows].std() / np.sqrt(2))
+        shifts = [find_drift(compared, (above - below) / (2 * NUDGE), self.zones, features, noise)]
+        if chained and not self.sensors:
+            slopes = find_slopes(compared, [f for f in features if f in training.tails])
             shifts.append(slopes and slopes.times(float(draw.scores[rows].std())))
         if not any(shifts):
             return step

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import synth_assets as sa
 from synth_assets.model.calibration.leaning import fit_leanings, telling_levels
-from synth_assets.model.calibration.slopes import correlations, find_slopes
+from synth_assets.model.calibration.slopes import correlations, fit_slopes
 
 ROWS = 16_000
 FEATURES = np.arange(10, 15, dtype=np.int32)
@@ -17,7 +17,7 @@ def test_a_slope_goes_to_the_one_predictor_whose_correlation_is_missed(rng):
     scores = rng.normal(size=(5, ROWS)).astype(np.float32)
     drawn = rng.normal(size=ROWS)
     wanted = correlations(drawn + 0.2 * scores[3], scores)
-    found = find_slopes(wanted, 100_000, drawn, scores, FEATURES)
+    found = fit_slopes(wanted, 100_000, drawn, scores, FEATURES)
     assert found.features.tolist() == [13]
     assert found.slopes[0] == pytest.approx(0.2, abs=0.04)
 
@@ -25,7 +25,7 @@ def test_a_slope_goes_to_the_one_predictor_whose_correlation_is_missed(rng):
 def test_no_slope_is_fitted_to_what_a_small_source_shows_by_chance(rng):
     scores = rng.normal(size=(5, ROWS)).astype(np.float32)
     wanted = np.full(5, 0.1)  # a standard error, at 100 units
-    assert find_slopes(wanted, 100, rng.normal(size=ROWS), scores, FEATURES) is None
+    assert fit_slopes(wanted, 100, rng.normal(size=ROWS), scores, FEATURES) is None
 
 
 @pytest.mark.parametrize(("units", "states"), [(10, set()), (500, {1})])
