@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from synth_assets.model.calibration.trial import on_marginal, tolerating
+from synth_assets.model.calibration.trial import on_marginal
 from synth_assets.model.chain.training import Training
 from synth_assets.model.copulas.copula import Copula
 from synth_assets.model.copulas.correlation import latent_correlation, spearman
@@ -15,7 +15,7 @@ from synth_assets.model.groups import count_units
 from synth_assets.model.rules.rule import class_numbers
 from synth_assets.model.sampling.block import Block
 from synth_assets.model.sampling.sampler import Sampler
-from synth_assets.model.sampling.step import Draw, Step
+from synth_assets.model.sampling.step import Draw, Guard, Step
 from synth_assets.space.compiled import new_key
 from synth_assets.space.tiling import share_rows
 
@@ -47,12 +47,19 @@ def refine(sampler: Sampler, repaired: Repaired, training: Training) -> Sampler:
     if not any(step.guards for step in sampler.steps):
         return sampler
     sampler = _unbend(sampler, training, rng)
-    if copula:  # its measures are never tried again singly, and its corrections change how often they break a rule
-        drawn = _trial(sampler, rng)[0].values
-        sampler = replace(
-            sampler, steps=tuple(step if step.chooser else tolerating(step, drawn, training) for step in sampler.steps)
-        )
-    return sampler
+    return _at_source_rates(sampler, training, rng) if copula else sampler
+
+
+def _at_source_rates(sampler: Sampler, training: Training, rng: np.random.Generator) -> Sampler:
+    """A copula's corrections change how often rules break. Each tolerance is scaled by what the kept rows then show."""
+    block, _, sound = _trial(sampler, rng)
+
+    def scaled(guard: Guard) -> Guard:
+        wanted = guard.rule.exceptions / len(training.units) * sound.sum()
+        broken = guard.rule.broken(block.values)[sound].sum()
+        return replace(guard, tolerated=float(min(guard.tolerated * (wanted + 1) / (broken + 1), 1)))
+
+    return replace(sampler, steps=tuple(replace(s, guards=tuple(map(scaled, s.guards))) for s in sampler.steps))
 
 
 def _unbend(sampler: Sampler, training: Training, rng: np.random.Generator) -> Sampler:

@@ -169,11 +169,18 @@ class Trial:
         return draw, kept
 
     def tune_guards(self, step: Step) -> Step:
-        if not any(guard.rule.exceptions >= self.training.min_group for guard in step.guards):
+        """Lets drawn rows break each found rule as often as the source does, if a group of units does."""
+        training = self.training
+        excused = [not g.rule.declared and g.rule.exceptions >= training.min_group for g in step.guards]
+        if not any(excused):
             return step
-        return tolerating(
-            step, self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}, self.training
-        )
+        drawn = self.block.values | {step.variable.name: step.draw(self.block, self.rng).values}
+
+        def share(rule: Rule) -> float:
+            return float(min(rule.exceptions / len(training.units) / (rule.broken(drawn).mean() + 1e-9), 1.0))
+
+        guards = (Guard(g.rule, share(g.rule) if may else 0.0) for g, may in zip(step.guards, excused, strict=True))
+        return replace(step, guards=tuple(guards))
 
     def tune_marginal(self, step: Step, sampler: Sampler) -> Step:
         return on_marginal(step, *self._draw(step, sampler), self.block) if step.chooser or step.body else step
@@ -183,17 +190,6 @@ class Trial:
         if isinstance(step.chooser, Odds) and len(free := np.flatnonzero(step.is_free(self.block))):
             step = replace(step, chooser=step.chooser.giving(step.shares, self.block, free))
         return replace(self.tune_marginal(replace(step, guards=()), sampler), guards=step.guards)
-
-
-def tolerating(step: Step, drawn: dict[str, np.ndarray], training: Training) -> Step:
-    """The step, letting such rows break each found rule as often as the source does, if a group of units does."""
-
-    def share(rule: Rule) -> float:
-        if rule.declared or rule.exceptions < training.min_group:
-            return 0.0
-        return float(min(rule.exceptions / len(training.units) / (rule.broken(drawn).mean() + 1e-9), 1.0))
-
-    return replace(step, guards=tuple(Guard(guard.rule, share(guard.rule)) for guard in step.guards))
 
 
 def on_marginal(step: Step, draw: Draw, kept: np.ndarray, block: Block) -> Step:
