@@ -45,6 +45,8 @@ def written(tmp_path):
         ("method: copula\ncorrelations: [[a, b, 1.5]]", "correlations.0.2: should be less than or equal to 1"),
         ("method: copula\ncorrelations: [[a, b]]", "correlations.0: ['a', 'b'] is too short."),
         ("encoding: klingon", "encoding: should be an encoding such as"),
+        ("delimiter: '\"'", "delimiter: should be an ASCII character other than a quote"),
+        ("delimiter: §", "delimiter: should be an ASCII character"),
         ("timezone: Mars/Olympus", "timezone: should be a time zone"),
         ("rows: 5\nseed: 1\nrows: 6", 'line 3 is not valid YAML: "rows" is given twice.'),
         ("rows: 5\nschedule: * * * * *", "line 2 is not valid YAML"),

@@ -136,6 +136,13 @@ class Config(Section):
     def _one_or_many(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str) else () if value is None else value
 
+    @field_validator("delimiter")
+    @classmethod
+    def _divides_cells(cls, mark: str | None) -> str | None:
+        if mark and (mark in '"\r\n' or not mark.isascii()):
+            raise ValueError("should be an ASCII character other than a quote or a line break")
+        return mark
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
