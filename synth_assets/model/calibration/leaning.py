@@ -14,7 +14,7 @@ MAX_ROUNDS = 20
 LEAST_UNITS = 20  # of a state or a level. To match the means of fewer would be to describe them
 MAX_LEVELS = 10
 STEP = np.float32(4)  # so that a step at a twentieth of the rows varies about as a score does
-MAX_STEP = 1.0
+MAX_STEP, MAX_SLOPE = 1.0, 2.0  # a mean that no slope can reach must not make a state certain
 
 
 @dataclass(frozen=True)
@@ -66,25 +66,28 @@ def telling_levels(
 
 
 def fit_leanings(
-    log_odds: np.ndarray, scores: np.ndarray, terms: np.ndarray, real_means: np.ndarray, sizes: np.ndarray
+    log_odds: np.ndarray, scores: np.ndarray, terms: np.ndarray, real: np.ndarray, state: np.ndarray, sizes: np.ndarray
 ) -> Leanings | None:
-    """What brings the mean `scores` of each state, in drawn rows, to those of its `sizes` real units.
+    """What brings the mean `scores` of each state, in drawn rows, to its mean `real` ones, which rest on `sizes` units.
 
     In each round every state takes a Newton step on the one predictor whose mean it misses most clearly.
     """
     states, chances = np.arange(len(log_odds)), np.empty_like(log_odds)
-    intercepts, slopes = np.zeros(len(states), np.float32), np.zeros(real_means.shape, np.float32)
-    real_means = real_means - sizes @ real_means / sizes.sum() + scores.mean(1)
+    intercepts, slopes = np.zeros(len(states), np.float32), np.zeros((len(states), len(terms)), np.float32)
+    # A term's mean over all rows is not this step's to mend. The gap in it is taken out, and counts as error too.
+    offset = scores.mean(1) - real.mean(1)
+    real_means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None] + offset
     softmax(log_odds, chances)
     count = chances.sum(1, keepdims=True) + 1
     variances = chances @ (scores**2).T / count - (chances @ scores.T / count) ** 2
-    error = np.sqrt((variances.clip(0) + 0.05) * (1 / sizes[:, None] + 1 / count))
+    error = np.sqrt((variances.clip(0) + 0.05) * (1 / sizes[:, None] + 1 / count) + offset**2)
     for _ in range(MAX_ROUNDS):
         softmax(log_odds, chances)
         count, weight = chances.sum(1, keepdims=True) + 1, chances * (1 - chances)
         means = chances @ scores.T / count
         evidence = np.abs(real_means - means) / error
         evidence /= np.where(slopes, 1, MIN_EVIDENCE)  # a slope that is paid for goes on to within one standard error
+        evidence[np.abs(slopes) >= MAX_SLOPE] = 0
         best = evidence.argmax(1)
         clear = (evidence[states, best] > 1) & (sizes >= LEAST_UNITS)
         if not clear.any():

@@ -124,9 +124,8 @@ class Trial:
             np.int32,
         )
         real, drawn = term_values(terms, training.block, real_rows), term_values(terms, self.block, rows)
-        means = np.column_stack([np.bincount(state, row) for row in real]) / np.bincount(state)[:, None]
-        sizes = count_units(state, training.units[real_rows], len(means))
-        if leanings := fit_leanings(log_odds, drawn, terms, means, sizes):
+        sizes = count_units(state, training.units[real_rows], len(log_odds))
+        if leanings := fit_leanings(log_odds, drawn, terms, real, state, sizes):
             return replace(step, chooser=replace(odds, leanings=leanings).giving(step.shares, self.block, rows))
         return step
 

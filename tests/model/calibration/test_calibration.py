@@ -32,7 +32,10 @@ def test_no_slope_is_fitted_to_what_a_small_source_shows_by_chance(rng):
 def test_a_state_leans_only_if_it_has_enough_units(rng, units, states):
     scores, terms = rng.normal(size=(1, ROWS)).astype(np.float32), np.array([[10, 1, 0]], np.int32)
     log_odds = np.log(np.float32([[0.495], [0.01], [0.495]])).repeat(ROWS, axis=1)
-    found = fit_leanings(log_odds, scores, terms, np.array([[0.0], [1.5], [0.0]]), np.array([25_000, units, 25_000]))
+    sizes = np.array([25_000, units, 25_000])
+    state = np.arange(3).repeat(sizes)
+    real = (rng.normal(size=(1, len(state))) + 1.5 * (state == 1)).astype(np.float32)
+    found = fit_leanings(log_odds, scores, terms, real, state, sizes)
     assert set(found.pairs[:, 0] if found else ()) == states
 
 
@@ -51,3 +54,11 @@ def test_a_rare_class_keeps_its_share_of_a_rare_state_in_a_small_table(rng):
     real = pd.DataFrame({"kind": kind, "size": size, "kitchens": kitchens})
     drawn = sa.fit(real).sample(50_000)
     assert drawn.kitchens[drawn.kind == "k"].mean() == pytest.approx(real.kitchens[kind == "k"].mean(), abs=0.1)
+
+
+def test_a_likely_outcome_does_not_become_certain_where_units_hold_several_rows(rng):
+    harm = rng.choice(5, 12_000, p=[0.3, 0.25, 0.2, 0.2, 0.05])
+    real = pd.DataFrame({"crash_id": rng.integers(0, 1500, 12_000), "harm": harm})
+    real["outcome"] = np.where(rng.random(12_000) < np.where(harm == 4, 0.85, 0.005), "died", "lived")
+    drawn = sa.fit(real, privacy={"unit": "crash_id"}).sample(50_000)
+    assert (drawn.outcome[drawn.harm == 4] == "died").mean() == pytest.approx(0.85, abs=0.05)
