@@ -1,6 +1,7 @@
 """One variable's draw: first its state (a level, a null, a point mass, a formula or the body), then its value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from synth_assets.model.chain.odds import Odds
 from synth_assets.model.chain.shares import Shares
 from synth_assets.model.marginals.variables import Variable
 from synth_assets.model.rules.formulas import Formula, rounded
-from synth_assets.model.rules.rule import Forced, Rule
+from synth_assets.model.rules.rule import FLOAT_SLACK, Forced, Rule
 from synth_assets.model.sampling.block import Block
 from synth_assets.model.sampling.body import Body
 from synth_assets.model.sampling.noise import Noise
@@ -76,7 +77,17 @@ class Step:
         )
 
     def _evaluate(self, formula: Formula, block: Block) -> np.ndarray:
-        return rounded(formula.evaluate(block.values), self.variable.decimals)
+        values = rounded(formula.evaluate(block.values), self.variable.decimals)
+        if not len(masses := self._unrounded_masses):
+            return values
+        nearest = masses[np.searchsorted((masses[1:] + masses[:-1]) / 2, values)]
+        return np.where(np.abs(values - nearest) <= 5 * FLOAT_SLACK * (np.abs(nearest) + masses.std()), nearest, values)
+
+    @cached_property
+    def _unrounded_masses(self) -> np.ndarray:
+        """Common values that a formula would miss in their last digits, as when the source once held float32."""
+        marginal = self.variable.marginal
+        return marginal.point_masses()[0] if marginal and self.variable.decimals is None else np.empty(0)
 
     def _draw_body(
         self, body: Body, block: Block, state: np.ndarray | None, rng: np.random.Generator

@@ -233,3 +233,9 @@ def test_a_look_up_holds_for_its_known_keys_when_rare_keys_are_pooled(rng):
     real = pd.DataFrame({"parish": [f"p{k}" for k in number], "diocese": [f"d{k % 25}" for k in number]})
     drawn = sa.fit(real, columns={"parish": "category"}).sample(50_000).query("parish != '(other)'")
     assert (drawn.diocese.str[1:].astype(int) == drawn.parish.str[1:].astype(int) % 25).all()
+
+
+def test_a_derived_column_repeats_the_sources_common_values_to_the_last_digit(rng):
+    weeks = rng.choice([2, 3, 5, 8, 13], ROWS)
+    real = pd.DataFrame({"weeks": weeks, "log_weeks": np.log(weeks).astype(np.float32).astype(float)})
+    assert set(sa.fit(real).sample(5000).log_weeks) == set(real.log_weeks)
