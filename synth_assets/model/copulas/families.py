@@ -1,7 +1,7 @@
 """Copula families in any dimension: densities, tail coefficients and draws."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numba import njit
@@ -60,7 +60,8 @@ class Family:
         `factor` is the lower Cholesky factor of the correlation matrix. Archimedean families use only its size.
         """
         if not self.is_elliptical:
-            scores = ndtri_exp(_archimedean_log_uniforms(self, len(factor), n, rng)).astype(np.float32)
+            scores = _archimedean_exponentials(self, len(factor), n, rng)
+            _to_normal_scores(scores, np.ones(n, np.float32), _normal_scores_of_exponentials())
             return -scores if self.survival else scores
         scores = np.stack([white_noise(n, rng) for _ in factor])
         correlate(scores, np.ascontiguousarray(factor, np.float32))
@@ -109,16 +110,17 @@ def _gumbel_log_density(log_u: np.ndarray, theta: float) -> np.ndarray:
     return polynomial - np.exp(alpha * log_t) - d * log_t + inverses
 
 
-def _archimedean_log_uniforms(family: Family, d: int, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Marshall and Olkin (1988): the generator of exponentials over one frailty per row. In logs, for large θ."""
-    alpha = 1 / family.parameter
-    log_e, e = np.log(rng.standard_exponential((d, n))), rng.standard_exponential(n)
+def _archimedean_exponentials(family: Family, d: int, n: int, rng: np.random.Generator) -> np.ndarray:
+    """-log u, after Marshall and Olkin (1988): from exponentials over one frailty per row. In logs, for large θ."""
+    alpha = 1 / float(family.parameter)
+    log_e, e = np.log(rng.standard_exponential((d, n), np.float32) + np.float32(1e-30)), rng.standard_exponential(n)
     if family.name == "clayton":
         log_frailty = np.log(rng.standard_gamma(alpha + 1, n)) - e / alpha
-        return -alpha * np.logaddexp(0, log_e - log_frailty)
+        log_e -= log_frailty.astype(np.float32)
+        return alpha * (np.maximum(log_e, 0) + np.log1p(np.exp(-np.abs(log_e))))  # logaddexp, which has no SIMD loop
     angle = np.pi * (1 - rng.random(n))  # Kanter's (1975) positive stable variable, to the power α
     frailty = np.sin(alpha * angle) ** alpha * (np.sin((1 - alpha) * angle) / e) ** (1 - alpha) / np.sin(angle)
-    return -np.exp(alpha * log_e) / frailty
+    return np.exp(alpha * log_e) / frailty.astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
@@ -137,12 +139,20 @@ def correlate(scores: np.ndarray, factor: np.ndarray) -> None:
                 column[row] = total[row]
 
 
+def _table_points() -> np.ndarray:
+    """Every positive float32 whose low bits are zero: even steps in log x, to suit heavy tails."""
+    bits = np.arange((1 << 31 - DROPPED_BITS) + 1, dtype=np.uint32) << DROPPED_BITS
+    return np.minimum(bits, np.finfo(np.float32).max.view(np.uint32)).view(np.float32).astype(float)
+
+
 @lru_cache(maxsize=32)
 def _normal_scores_of_t(freedom: float) -> np.ndarray:
-    """Φ⁻¹(T(x)) at every positive float32 whose low bits are zero: even steps in log x, to suit heavy tails."""
-    bits = np.arange((1 << 31 - DROPPED_BITS) + 1, dtype=np.uint32) << DROPPED_BITS
-    x = np.minimum(bits, np.finfo(np.float32).max.view(np.uint32)).view(np.float32)
-    return -ndtri(stdtr(freedom, -x.astype(float)).clip(1e-300)).astype(np.float32)
+    return -ndtri(stdtr(freedom, -_table_points()).clip(1e-300)).astype(np.float32)
+
+
+@cache
+def _normal_scores_of_exponentials() -> np.ndarray:
+    return ndtri_exp(-_table_points().clip(1e-45, 700)).astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
@@ -153,4 +163,5 @@ def _to_normal_scores(scores: np.ndarray, scale: np.ndarray, table: np.ndarray) 
             bits = np.float32(abs(x)).view(np.uint32)
             entry = np.uint32(bits >> DROPPED_BITS)
             between = np.float32(bits & ((1 << DROPPED_BITS) - 1)) * np.float32(0.5**DROPPED_BITS)
-            column[row] = np.copysign(table[entry] + between * (table[entry + 1] - table[entry]), x)
+            score = table[entry] + between * (table[entry + 1] - table[entry])
+            column[row] = score * np.copysign(np.float32(1), x)
