@@ -19,7 +19,7 @@ FEW_BINS = 16  # a measure with so few values is looked at as a label is
 
 
 class Compared(NamedTuple):
-    """One measure's values in some real rows, and in some rows of the trial."""
+    """A statistic of one measure in some real rows, and in some rows of the trial."""
 
     training: Training
     real_rows: np.ndarray
@@ -27,6 +27,7 @@ class Compared(NamedTuple):
     trial: Block
     trial_rows: np.ndarray
     drawn: np.ndarray
+    response: np.ndarray  # what a unit shift of the latent score adds to each drawn value
 
 
 def find_zones(training: Training, cells: int) -> np.ndarray:
@@ -35,35 +36,28 @@ def find_zones(training: Training, cells: int) -> np.ndarray:
     return (running * max(running[-1] // ZONE_UNITS, 1) // (running[-1] + 1)).astype(np.intp)
 
 
-def _groups(training: Training, features: list[int], noise: float) -> dict[int, tuple[np.ndarray, float]]:
-    """For each feature: the group of each bin, and the largest shift that a group may ask for.
+def class_groups(training: Training, features: list[int]) -> dict[int, np.ndarray]:
+    """For labels, and measures with few values: the group of each bin, which is its own."""
+    variables = {feature: training.variables[feature - SCRATCH] for feature in features}
+    return {feature: np.arange(256) for feature, v in variables.items() if v.levels or v.scale.width <= FEW_BINS}
 
-    Each level is a group. A measure with many values has four: its nulls, its two tails and its middle.
-    """
-    groups, bins = {}, np.arange(256)
-    for feature in features:
-        variable = training.variables[feature - SCRATCH]
-        if variable.levels or variable.scale.width <= FEW_BINS:
-            groups[feature] = bins, np.inf
-        elif noise and feature in training.tails:
-            groups[feature] = np.searchsorted([1, *training.tails[feature]], bins, side="right"), noise
-    return groups
+
+def tail_groups(training: Training, features: list[int]) -> dict[int, np.ndarray]:
+    """For the other measures: whether each bin is null's, or in the lower tail, the middle or the upper tail."""
+    many = sorted(set(features).intersection(training.tails).difference(class_groups(training, features)))
+    return {feature: np.searchsorted([1, *training.tails[feature]], np.arange(256), side="right") for feature in many}
 
 
 def find_drift(
-    compared: Compared, response: np.ndarray, zones: np.ndarray | None, features: list[int], noise: float
+    compared: Compared, zones: np.ndarray | None, of_bin: dict[int, np.ndarray], most: float = np.inf
 ) -> Guess | None:
-    """Shifts of the latent score, if any group needs one. `response` is what a unit shift adds to each drawn value.
-
-    A gap in a predictor's tail that is wider than the step's own `noise` comes from earlier steps, and stays: to close
-    it would break a tight relation.
-    """
-    training, real_rows, real, trial, trial_rows, drawn = compared
+    """Shifts of the latent score, if any group needs one. A group that would need more than `most` gets none."""
+    training, real_rows, real, trial, trial_rows, drawn, response = compared
     units = training.units[real_rows]
     rows_per_unit = len(units) / np.count_nonzero(np.bincount(units))
     drawn = drawn - drawn.mean() + real.mean()
 
-    def shifts(real_group: np.ndarray, group: np.ndarray, size: int, most: float = np.inf) -> tuple[np.ndarray, float]:
+    def shifts(real_group: np.ndarray, group: np.ndarray, size: int) -> tuple[np.ndarray, float]:
         real_count, count = (np.maximum(np.bincount(g, minlength=size), 1) for g in (real_group, group))
         real_mean, mean = np.bincount(real_group, real, size) / real_count, np.bincount(group, drawn, size) / count
         variance = (np.bincount(group, (drawn - mean[group]) ** 2, size) + 0.05 * real.var()) / count
@@ -83,15 +77,14 @@ def find_drift(
         by_zone = shifts(zones[training.block.cell[real_rows]], zone, zones[-1] + 1)[0]
         drawn += by_zone[zone] * response
         drift = replace(drift, by_patch=by_zone[zones].repeat(PATCHES).astype(np.float32)) if by_zone.any() else drift
-    of_bin = _groups(training, features, noise)
     groups = {
-        feature: (table[training.block.bins[feature, real_rows]], table[trial.bins[feature, trial_rows]], 256, most)
-        for feature, (table, most) in of_bin.items()
+        feature: (table[training.block.bins[feature, real_rows]], table[trial.bins[feature, trial_rows]], 256)
+        for feature, table in of_bin.items()
     }
     for feature in sorted(groups, key=lambda feature: -shifts(*groups[feature])[1])[:MAX_FEATURES]:
         effect, evidence = shifts(*groups[feature])
         if evidence > MIN_EVIDENCE + 0.5:  # the worst of many groups passes the plain limit by chance
-            effects[feature] = effect[of_bin[feature][0]]
+            effects[feature] = effect[of_bin[feature]]
             drawn += effect[groups[feature][1]] * response
     if effects:
         return replace(

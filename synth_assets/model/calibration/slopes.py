@@ -23,7 +23,7 @@ def correlations(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def find_slopes(compared: Compared, measures: list[int]) -> Guess | None:
     if not measures:
         return None
-    training, real_rows, real, trial, trial_rows, drawn = compared
+    training, real_rows, real, trial, trial_rows, drawn, _ = compared
     wanted = correlations(real, training.block.scores[measures].take(real_rows, axis=1))
     units, scores = len(np.unique(training.units[real_rows])), trial.scores[measures].take(trial_rows, axis=1)
     return fit_slopes(wanted, units, drawn, scores, np.array(measures, np.int32))

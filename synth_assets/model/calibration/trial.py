@@ -10,11 +10,10 @@ from functools import reduce
 
 import numpy as np
 
-from synth_assets.model.calibration.drift import Compared, find_drift, find_zones
+from synth_assets.model.calibration.drift import find_zones
 from synth_assets.model.calibration.leaning import fit_leanings, telling_levels, term_values
-from synth_assets.model.calibration.slopes import find_slopes
+from synth_assets.model.calibration.shifts import BodyDraw
 from synth_assets.model.chain.guess import Guess
-from synth_assets.model.chain.latent import ChainLatent
 from synth_assets.model.chain.odds import Odds
 from synth_assets.model.chain.states import States
 from synth_assets.model.chain.training import Training
@@ -22,7 +21,6 @@ from synth_assets.model.groups import count_units
 from synth_assets.model.rules import Rule
 from synth_assets.model.rules.formulas import Encoded
 from synth_assets.model.sampling.block import SCRATCH, Block
-from synth_assets.model.sampling.noise import Noise
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import X, Y
 from synth_assets.model.sampling.step import Draw, Guard, Step
@@ -40,8 +38,6 @@ MIN_GAIN = 0.005  # of Moran's I, that the field must bring
 SLACK = 0.015  # of Moran's I, left unmet: the last of it costs most in invented structure
 DOUBT = 3.0  # Moran's I is shrunk to zero by this many times its variance (James and Stein), so as not to copy chance
 LEAST_ROWS = 20  # of the trial, to calibrate a body by
-WILD_SHARE = 0.01
-NUDGE = 0.2  # of a latent score, to see how values respond
 DRIFT_ROUNDS = 3  # since putting values back on their marginal undoes part of each
 MAX_CORRECTION = 1.5  # log-odds, in one round
 
@@ -138,25 +134,9 @@ class Trial:
         rows = np.flatnonzero(kept if draw.state is None else kept & (draw.state == step.body_state))
         if draw.scores is None or len(rows) < LEAST_ROWS:
             return step
-        above, below = (
-            body.values(self.block, draw.scores + np.float32(way * NUDGE), self.rng)[rows] for way in (1, -1)
-        )
-        # Wild values, such as a meter left on for a day, would own the means of the zones that they happen to lie in.
-        low, inner_low, inner_high, high = body.marginal.quantile(np.array([0, WILD_SHARE, 1 - WILD_SHARE, 1]))
-        reach = inner_high - inner_low
-        ends = max(low, inner_low - reach), min(high, inner_high + reach)
-        real = self.training.block.values[step.variable.name][real_rows].clip(*ends)
-        drawn, above, below = (values.clip(*ends) for values in (draw.values[rows], above, below))
-        training, features = self.training, [f for f in sorted(body.latent.features) if f >= SCRATCH]
-        compared = Compared(training, real_rows, real, self.block, rows, drawn)
-        chained, noise = isinstance(body.latent, ChainLatent), 0.0
-        if chained:
-            noise = float((draw.scores - body.scores(self.block, Noise(0), self.rng))[rows].std() / np.sqrt(2))
-        shifts = [find_drift(compared, (above - below) / (2 * NUDGE), self.zones, features, noise)]
-        if chained and not self.sensors:
-            slopes = find_slopes(compared, [f for f in features if f in training.tails])
-            shifts.append(slopes and slopes.times(float(draw.scores[rows].std())))
-        if not any(shifts):
+        real = self.training.block.values[step.variable.name]
+        drawn = BodyDraw(body, self.block, rows, draw.scores, self.training, real_rows, real, self.rng)
+        if not (shifts := list(drawn.shifts(self.zones, slopes=not self.sensors))):
             return step
         return replace(step, body=replace(body, drift=reduce(Guess.plus, filter(None, [*shifts, body.drift]))))
 

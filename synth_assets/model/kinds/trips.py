@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from synth_assets.model.groups import count_units, has_group
 from synth_assets.model.marginals.marginal import fit_marginal
@@ -22,7 +23,8 @@ MAX_DISTRICTS = 64
 TRIPS_PER_FLOW = 10  # on average, between two districts
 BANDS = 24  # of distance
 FITTING_ROUNDS = 30
-TILT_PRIOR = 0.25  # the precision of a tilt before any trip is seen: about what six trips add
+TILT_PRIOR = 0.4  # how firmly a tilt is held to those of the zones around it: about as ten trips would
+TILT_ZONES = 6
 CANDIDATES = 4  # points in the chosen zone, of which one is picked by its distance
 TRIAL_TRIPS, TRIAL_ROUNDS = 30_000, 4
 
@@ -180,10 +182,11 @@ def _fit_gravity(trips: Trips, origin: np.ndarray, destination: np.ndarray, unit
     reached = np.bincount(origin, far[origin, destination], len(pairs))
     distinct = count_units(origin, units, len(pairs))
     evidence = np.where(distinct >= min_group, distinct, 0)
+    around = _nearest_zones(trips.origins)
     for _ in range(FITTING_ROUNDS):
         shares = chances / chances.sum(axis=1, keepdims=True)
         mean, square = np.einsum("ij,ij->i", shares, far), np.einsum("ij,ij,ij->i", shares, far, far)
-        pull = evidence * (reached / np.maximum(leaving, 1) - mean) - TILT_PRIOR * tilts
+        pull = evidence * (reached / np.maximum(leaving, 1) - mean) - TILT_PRIOR * (tilts - tilts[around].mean(1))
         step = (pull / (evidence * (square - mean**2) + TILT_PRIOR)).clip(-1, 1)  # Newton's
         tilts += step
         chances *= np.exp(step[:, None] * far)
@@ -196,6 +199,14 @@ def _fit_gravity(trips: Trips, origin: np.ndarray, destination: np.ndarray, unit
     decay, flows, pulls = (factor[pool] for factor, pool in zip(factors, pools, strict=True))
     pulls *= np.bincount(trips.destinations.of_cell, trips.cells.weights) > 0  # a boundary may have emptied a zone
     return replace(trips, decay=decay, tilts=tilts, flows=flows.reshape(trips.flows.shape), pulls=pulls)
+
+
+def _nearest_zones(zones: Zones) -> np.ndarray:
+    """For each zone: itself and its neighbours. One off the map has only itself."""
+    mapped = np.flatnonzero(np.isfinite(zones.centres[:, 0]))
+    around = np.arange(len(zones.centres))[:, None].repeat(count := min(TILT_ZONES, len(mapped)), axis=1)
+    around[mapped] = mapped[KDTree(zones.centres[mapped]).query(zones.centres[mapped], range(1, count + 1))[1]]
+    return around
 
 
 def _fit_preference(trips: Trips, origins: Cells, lengths: np.ndarray) -> Trips:
