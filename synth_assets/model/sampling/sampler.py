@@ -1,6 +1,6 @@
 """Drawing a block of rows: where, then what. A row that cannot keep the rules is drawn afresh, never patched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from synth_assets.model.sampling.setting import Setting, X, Y
 from synth_assets.model.sampling.step import Draw, Step
 
 STEP_RETRIES = 3
+ROUNDS_ON_ROUTE = 2  # in which a trip keeps both its ends, or the routes on which rules often fail would thin out
 ROUNDS_IN_PLACE = 7  # after these, a row that keeps failing moves to another cell
 MAX_ROUNDS = 15
 SPARE_ROWS = 256  # a round this small costs no more than a round of one row, so failed rows get several tries in it
@@ -65,7 +66,7 @@ class Sampler:
     ) -> dict[str, np.ndarray]:
         """Every variable, and X and Y, for a row in each given cell: at the given points, or at fresh ones."""
         key = field_key if self._has_field else None
-        block = self.start(cell, rng, key, at)
+        block = begun = self.start(cell, rng, key, at)
         pending, values = np.flatnonzero(self.attempt(block, rng)), block.values
         for round_ in range(MAX_ROUNDS):
             if not len(pending):
@@ -76,7 +77,10 @@ class Sampler:
             if round_ >= ROUNDS_IN_PLACE and self.setting and at is None:
                 weights = self.setting.cells.weights
                 moved = rng.choice(len(weights), len(rows), p=weights).astype(np.int32)
-            block = self.start(moved, rng, key, at and (at[0][rows], at[1][rows]))
+            if round_ < ROUNDS_ON_ROUTE and self.setting and self.setting.kind and not self.setting.sites:
+                block = replace(begun.take(rows), joint=None)
+            else:
+                block = self.start(moved, rng, key, at and (at[0][rows], at[1][rows]))
             good = np.flatnonzero(~self.attempt(block, rng))
             mended, first = np.unique(rows[good], return_index=True)
             for name, column in values.items():
