@@ -1,7 +1,9 @@
 """The main features through the command, a Dask cluster and the Dagster job."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
+from unittest.mock import patch
 
 import distributed
 
@@ -15,7 +17,9 @@ from benchmarks.variants import Variant, main_variants
 
 def measure(bench: Bench) -> Iterator[Results]:
     rows = bench.rows(100_000)
-    with distributed.LocalCluster(threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with patch.dict(os.environ):  # Dask sets its workers' malloc and thread settings here, and would leave them
+        cluster = distributed.LocalCluster(threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster:
         lines = [_time(bench, variant, rows, cluster.scheduler_address) for variant in main_variants(bench, rows)]
     method = (
         f"Seconds for {rows:,} rows. The command is `sample` on a saved model, start-up included, on threads and "

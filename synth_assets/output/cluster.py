@@ -1,5 +1,6 @@
 """Tiles on a dask.distributed cluster. Workers read the model from the shared staging folder and write tiles to it."""
 
+import ctypes
 import shutil
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 300  # an adaptive cluster may need minutes to start one
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 SAME_VERSION = "Install the same versions of synth-assets and NumPy on every worker as on this machine."
 
 
@@ -64,6 +66,10 @@ def _require_same_version(client: Any) -> None:
 def _load(model_folder: Path) -> Model:
     from synth_assets.model.model import load
 
+    # Dask has glibc give freed memory back at once, which halves the rate. These are glibc's own upper defaults.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**26)
     return load(model_folder)
 
 
