@@ -15,6 +15,7 @@ from synth_assets.model.sampling.body import Body
 from synth_assets.model.sampling.noise import Noise
 
 SPARSE_BODY = 0.2  # a body drawn in fewer rows than this share is drawn for those rows alone
+MAX_SNAP = 1e-5  # of a column's range: far from zero, float32's error would span values that really differ
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,13 @@ class Step:
 
     def _evaluate(self, formula: Formula, block: Block) -> np.ndarray:
         values = rounded(formula.evaluate(block.values), self.variable.decimals)
-        if not len(masses := self._unrounded_masses):
+        if not (marginal := self.variable.marginal) or not len(masses := self._unrounded_masses):
             return values
         nearest = masses[np.searchsorted((masses[1:] + masses[:-1]) / 2, values)]
-        return np.where(np.abs(values - nearest) <= 5 * FLOAT_SLACK * (np.abs(nearest) + masses.std()), nearest, values)
+        slack = np.minimum(
+            5 * FLOAT_SLACK * (np.abs(nearest) + masses.std()), MAX_SNAP * (marginal.high - marginal.low)
+        )
+        return np.where(np.abs(values - nearest) <= slack, nearest, values)
 
     @cached_property
     def _unrounded_masses(self) -> np.ndarray:

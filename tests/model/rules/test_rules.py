@@ -239,3 +239,9 @@ def test_a_derived_column_repeats_the_sources_common_values_to_the_last_digit(rn
     weeks = rng.choice([2, 3, 5, 8, 13], ROWS)
     real = pd.DataFrame({"weeks": weeks, "log_weeks": np.log(weeks).astype(np.float32).astype(float)})
     assert set(sa.fit(real).sample(5000).log_weeks) == set(real.log_weeks)
+
+
+def test_a_derived_column_far_from_zero_gathers_no_rows_on_a_common_value(rng):
+    elapsed = np.where(rng.random(ROWS) < 0.05, 1000 / 7, rng.uniform(0, 5000, ROWS))
+    drawn = sa.fit(pd.DataFrame({"elapsed": elapsed, "clock": elapsed + 1e9 + 1 / 3})).sample(20_000)
+    assert (drawn.clock - drawn.elapsed).to_numpy() == pytest.approx(1e9 + 1 / 3, abs=0.1)
