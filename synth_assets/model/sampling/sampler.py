@@ -35,6 +35,10 @@ class Sampler:
     def _has_field(self) -> bool:
         return any(step.field_share for step in self.steps)
 
+    @property
+    def has_routes(self) -> bool:
+        return bool(self.setting and self.setting.kind and not self.setting.sites)
+
     def start(
         self, cell: np.ndarray, rng: np.random.Generator, field_key: np.uint64 | None, at: Points | None = None
     ) -> Block:
@@ -77,7 +81,7 @@ class Sampler:
             if round_ >= ROUNDS_IN_PLACE and self.setting and at is None:
                 weights = self.setting.cells.weights
                 moved = rng.choice(len(weights), len(rows), p=weights).astype(np.int32)
-            if round_ < ROUNDS_ON_ROUTE and self.setting and self.setting.kind and not self.setting.sites:
+            if round_ < ROUNDS_ON_ROUTE and self.has_routes:
                 block = replace(begun.take(rows), joint=None)
             else:
                 block = self.start(moved, rng, key, at and (at[0][rows], at[1][rows]))

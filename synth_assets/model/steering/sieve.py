@@ -23,7 +23,10 @@ from synth_assets.space.tiling import share_rows
 
 WIDEST_AUDIT = 64  # at least one candidate in this many is taken through every step, to see whether it breaks a rule
 TRIES_IN_PLACE = 32  # about as many as the sampler gives a row before it moves to another cell
+TRIES_ON_ROUTE = 8  # and about as many as it gives a trip before it draws other ends
 POINT, ENTRY = -2, -1  # when a column is known, if no step draws it
+
+type Candidates = np.ndarray | Block  # their cells; or trips that are tried again, and keep both their ends
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Sieve:
         )
         decided, steps = max(self._due) + 1, len(self.dealer.sampler.steps)
         offered = self._with_retries(blocks, int(np.clip(0.5 / rate, 1, WIDEST_AUDIT)), rng)
-        passed = [block for cell in offered if (block := self._decide(cell, decided, rng))]
+        passed = [block for some in offered if (block := self._decide(some, decided, rng))]
         block = self._advance(joined(passed), range(max(decided, 0), steps), rng) if passed else None
         return block.values if block else {}
 
@@ -67,38 +70,46 @@ class Sieve:
         return taken(values, self._meeting(self.where, values)) if self.dealer.shapes else values
 
     def _with_retries(
-        self, blocks: Iterator[np.ndarray], stride: int, rng: np.random.Generator
-    ) -> Iterator[np.ndarray]:
-        """The candidates' cells, and more for each cell whose rows break rules, since the sampler draws those again.
+        self, blocks: Iterator[Candidates], stride: int, rng: np.random.Generator
+    ) -> Iterator[Candidates]:
+        """The candidates, and more for each that breaks a rule, since the sampler draws those again.
 
         A candidate that leaves early never shows whether it would, so one in each `stride` stands in for all
         (Russian roulette). Its retries should give less than a matching row, or rows would come in clumps.
         """
         sampler = self.dealer.sampler
         is_guarded = sampler.setting is not None and any(step.guards for step in sampler.steps)
-        for _ in range(TRIES_IN_PLACE):
+        for tries in range(TRIES_IN_PLACE):
             audited = []
-            for cell in blocks:
-                audited.append(cell[rng.integers(stride) :: stride].copy())
-                yield cell
+            for some in blocks:
+                audited.append(some.take(np.arange(rng.integers(stride), len(some), stride)))
+                yield some
             if not is_guarded or not audited:
                 return
-            broken = [cell[sampler.attempt(self._start(cell, rng), rng)] for cell in _blocks(np.concatenate(audited))]
-            blocks = (cell for some in broken for cell in _blocks(some.repeat(stride)))
+            on_route = sampler.has_routes and tries < TRIES_ON_ROUTE
+            broken = [self._broken(some, rng, on_route=on_route) for some in _blocks(joined(audited))]
+            blocks = (again for some in broken for again in _blocks(some, stride))
 
-    def _start(self, cell: np.ndarray, rng: np.random.Generator, points: Points | None = None) -> Block:
-        return self.dealer.sampler.start(cell, rng, self.dealer.field_key(self.field_key), points)
+    def _broken(self, some: Candidates, rng: np.random.Generator, *, on_route: bool) -> Candidates:
+        block = self._start(some, rng)
+        rows = np.flatnonzero(self.dealer.sampler.attempt(replace(block, values=dict(block.values)), rng))
+        return block.take(rows) if on_route else block.cell[rows]
 
-    def _decide(self, cell: np.ndarray, steps: int, rng: np.random.Generator) -> Block | None:
+    def _start(self, some: Candidates, rng: np.random.Generator, points: Points | None = None) -> Block:
+        if isinstance(some, Block):
+            return some
+        return self.dealer.sampler.start(some, rng, self.dealer.field_key(self.field_key), points)
+
+    def _decide(self, some: Candidates, steps: int, rng: np.random.Generator) -> Block | None:
         """The candidates that meet every conjunct, with their first `steps` taken."""
         setting, points = self.dealer.sampler.setting, None
         if setting and POINT in self._due:
-            x, y = setting.cells.draw(cell, rng)
-            kept = self._due[POINT].holds(self.where.place_columns(x, y))
-            cell, points = cell[kept], (x[kept], y[kept])
-        if not len(cell):
+            x, y = (some.values[X], some.values[Y]) if isinstance(some, Block) else setting.cells.draw(some, rng)
+            kept = np.flatnonzero(self._due[POINT].holds(self.where.place_columns(x, y)))
+            some, points = some.take(kept), (x[kept], y[kept])
+        if not len(some):
             return None
-        block = self._start(cell, rng, points)
+        block = self._start(some, rng, points)
         if ENTRY in self._due:
             block = block.take(np.flatnonzero(self._meeting(self._due[ENTRY], block.values)))
         return self._advance(block, range(steps), rng)
@@ -125,5 +136,6 @@ class Sieve:
         return where.holds(columns if reads <= columns.keys() else columns | where.place_columns(values[X], values[Y]))
 
 
-def _blocks(cell: np.ndarray) -> Iterator[np.ndarray]:
-    return (cell[start : start + BLOCK_ROWS] for start in range(0, len(cell), BLOCK_ROWS))
+def _blocks(some: Candidates, repeats: int = 1) -> Iterator[Candidates]:
+    rows = np.arange(len(some)).repeat(repeats)
+    return (some.take(rows[start : start + BLOCK_ROWS]) for start in range(0, len(rows), BLOCK_ROWS))

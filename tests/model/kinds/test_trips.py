@@ -88,3 +88,9 @@ def test_a_place_that_sends_out_only_long_trips_still_does(rng):
     drawn = sa.fit(real.assign(fare=rng.gamma(4, 3, 4000).round(2))).sample(100_000)
     leaving = drawn[((drawn[["pickup_lon", "pickup_lat"]] - 10.1).abs() < 0.01).all(axis=1)]
     assert np.median(trip_lengths(leaving)) > 2 * np.median(trip_lengths(drawn))
+
+
+@pytest.mark.parametrize("where", ["fare > 0", "pickup_lon < 10.15"])
+def test_flows_are_the_same_under_a_condition_that_every_western_trip_meets(model, where):
+    plain, steered = (model.sample(40_000, where=each).query("pickup_lon < 10.15") for each in (None, where))
+    assert (steered.dropoff_lon > 10.15).mean() == pytest.approx((plain.dropoff_lon > 10.15).mean(), abs=0.012)
