@@ -20,12 +20,11 @@ from synth_assets.model.chain.training import Training
 from synth_assets.model.groups import count_units
 from synth_assets.model.rules import Rule
 from synth_assets.model.rules.formulas import Encoded
-from synth_assets.model.sampling.block import SCRATCH, Block
+from synth_assets.model.sampling.block import SCRATCH, Block, joined
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.setting import X, Y
 from synth_assets.model.sampling.step import Draw, Guard, Step
 from synth_assets.space.compiled import new_key
-from synth_assets.space.field import Field
 from synth_assets.space.moran import agreement_with_variance, morans_i_with_variance, nearest_neighbours
 from synth_assets.space.tiling import share_rows
 
@@ -58,7 +57,7 @@ class Trial:
             sampler.start(share_rows(cells.weights.cumsum(), size, rng.random(), 0, size), rng, new_key(rng))
             for _ in range(min(-(-TRIAL_ROWS // size), MAX_COPIES))
         ]
-        self.block = _joined(copies)
+        self.block = joined(copies)
         real = np.sort(rng.choice(len(training.units), size, replace=False))
 
         def mapped(block: Block, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -224,15 +223,3 @@ def _totals(step: Step, later: Sequence[Step]) -> list[Step]:
         totals.append(replace(each, formulas=((state, formula),), chooser=None, body=None, forced=()))
         known.add(each.variable.name)
     return totals
-
-
-def _joined(blocks: list[Block]) -> Block:
-    fields = [block.field for block in blocks if block.field]
-    return Block(
-        np.concatenate([block.cell for block in blocks]),
-        np.concatenate([block.patch for block in blocks]),
-        {name: np.concatenate([block.values[name] for block in blocks]) for name in blocks[0].values},
-        np.hstack([block.bins for block in blocks]),
-        np.hstack([block.scores for block in blocks]),
-        Field(np.hstack([field.corners for field in fields]), np.hstack([field.weights for field in fields])),
-    )

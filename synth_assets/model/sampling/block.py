@@ -1,6 +1,7 @@
 """A block of rows in the making: what is known of them so far, laid out for compiled kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,18 @@ class Block:
     def expose(self, feature: int, scale: Scale, values: np.ndarray) -> None:
         """Make a variable's values available to the steps that predict from it."""
         scale.apply(values, self.bins[feature], self.scores[feature])
+
+
+def joined(parts: list[Any]) -> Any:
+    """Blocks as one, or the same part of each. Rows lie along the last axis of all that a block holds."""
+    first = parts[0]
+    if is_dataclass(first) and not isinstance(first, type):
+        return replace(
+            first, **{own.name: joined([getattr(part, own.name) for part in parts]) for own in fields(first)}
+        )
+    if isinstance(first, dict):
+        return {name: joined([part[name] for part in parts]) for name in first}
+    return None if first is None else np.concatenate(parts, axis=-1)
 
 
 def empty_block(cell: np.ndarray, features: int) -> Block:

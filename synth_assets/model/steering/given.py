@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from synth_assets.model.rules.rule import Range
-from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.block import Block, joined
 from synth_assets.model.sampling.dealing import BLOCK_ROWS
 from synth_assets.model.sampling.decoding import Values
 from synth_assets.model.sampling.sampler import Sampler
 from synth_assets.model.sampling.step import Draw, Step
-from synth_assets.model.steering.blocks import joined, put, taken
+from synth_assets.model.steering.blocks import put, taken
 from synth_assets.model.steering.chances import has_likelihood, log_closeness, log_likelihood, rarity
 from synth_assets.model.steering.solving import Solver
 

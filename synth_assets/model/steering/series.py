@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from synth_assets.model.kinds.sites import SITE
+from synth_assets.model.sampling.block import joined
 from synth_assets.model.sampling.dealing import BLOCK_ROWS
 from synth_assets.model.sampling.decoding import Values
-from synth_assets.model.steering.blocks import joined, taken
+from synth_assets.model.steering.blocks import taken
 from synth_assets.model.steering.sieve import Sieve
 
 

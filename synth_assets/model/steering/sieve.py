@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from synth_assets.model.expressions.expression import Expression
-from synth_assets.model.sampling.block import Block
+from synth_assets.model.sampling.block import Block, joined
 from synth_assets.model.sampling.dealing import BLOCK_ROWS, Dealer
 from synth_assets.model.sampling.decoding import Values, columns_of
 from synth_assets.model.sampling.sampler import Points
 from synth_assets.model.sampling.setting import X, Y
-from synth_assets.model.steering.blocks import count, joined, taken
+from synth_assets.model.steering.blocks import count, taken
 from synth_assets.model.steering.classes import Class
 from synth_assets.model.steering.where import Where
 from synth_assets.space.tiling import share_rows

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from synth_assets.errors import InputError
+from synth_assets.model.sampling.block import joined
 from synth_assets.model.sampling.dealing import BLOCK_ROWS, Dealer, Span
 from synth_assets.model.sampling.decoding import Values
 from synth_assets.model.sampling.plan import Plan, Tile, even_shares, make_plan
-from synth_assets.model.steering.blocks import count, joined
+from synth_assets.model.steering.blocks import count
 from synth_assets.model.steering.classes import Class, find_class
 from synth_assets.model.steering.mix import parse_mix
 from synth_assets.model.steering.series import SeriesSieve
